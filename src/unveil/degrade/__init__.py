@@ -1,0 +1,1 @@
+"""Ways to spoil a clean picture, for training and testing. Only `resample` works without torch."""

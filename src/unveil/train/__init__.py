@@ -1,0 +1,1 @@
+"""Training: recipes, sampling and the loop."""
