@@ -1,0 +1,4 @@
+from unveil.cli.app import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

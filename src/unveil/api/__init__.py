@@ -1,0 +1,1 @@
+"""The one restoring path, for arrays, files and frames."""

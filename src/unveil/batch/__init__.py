@@ -1,0 +1,1 @@
+"""Plans the files of a job and runs them, here or on a cluster."""
