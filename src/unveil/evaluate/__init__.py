@@ -1,0 +1,1 @@
+"""Scores, benchmark layouts and figures. Only `features` needs torch."""
