@@ -1,0 +1,1 @@
+"""Runs models on pixels: back ends, tiles, and chains of tasks."""

@@ -1,0 +1,1 @@
+"""The catalogue of models, their files and cards, and import and export."""

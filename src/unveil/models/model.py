@@ -1,0 +1,73 @@
+"""What the engine needs to know about a model, and how our files store it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from unveil.errors import UnveilError
+from unveil.files import whole_file
+
+FORMAT = 1
+Tensors = dict[str, NDArray[Any]]
+"""The state dict, ONNX graphs as bytes under GRAPH + name, and int8 ranges under RANGE + name."""
+GRAPH, RANGE = "graph:", "range:"
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """How a picture may be cut up. `nn.Network` explains the first four."""
+
+    margin: int
+    alignment: int
+    patches: int = 0
+    overview: int = 0
+    multiple: tuple[int, int] = (1, 1)
+    """Another maker's graph may need a tile's height and width to be multiples of these..."""
+    fixed: bool = False
+    """...or to be exactly these."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: str
+    path: Path
+    task: str
+    scale: int
+    network: dict[str, Any]
+    """What `nn.build` takes. It is empty for another maker's graph."""
+    card: dict[str, Any]
+    geometry: Geometry
+    calibrated: bool
+    """Whether it has the ranges that int8 needs."""
+    tensors: Callable[[], Tensors] = field(repr=False)
+
+
+def write(model: Model) -> None:
+    """Store `model` at its path."""
+    keys = ("task", "scale", "network", "card", "calibrated")
+    header = {key: getattr(model, key) for key in keys} | {"geometry": asdict(model.geometry)}
+    with whole_file(model.path) as partial:
+        metadata = {"unveil": json.dumps({"format": FORMAT} | header)}
+        partial.write_bytes(save(model.tensors(), metadata))
+
+
+def read(path: Path, name: str) -> Model:
+    """Open one of our files. Only its header is read until the tensors are asked for."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["unveil"])
+        if header.pop("format") > FORMAT:
+            raise UnveilError(f"{path} is from a later version of unveil; upgrade unveil")
+        header["geometry"] = Geometry(**header["geometry"])
+        return Model(name, path, tensors=lambda: load_file(path), **header)
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise UnveilError(
+            f"{path} is damaged, or is not a model; give a result of `unveil train`,"
+            " a GCANet .pth checkpoint or an .onnx upscaler"
+        ) from error
