@@ -81,7 +81,6 @@ def haze_left(rgb: Pixels) -> float:
     On a copy of at most 400 pixels a side, it averages the least value of each 15×15 block.
     """
     shrink = min(1, 400 / max(rgb.shape[:2]))
-    darkest = bicubic(rgb, *(max(1, round(side * shrink)) for side in rgb.shape[:2])).min(2)
-    for axis, side in enumerate(darkest.shape):
-        darkest = np.minimum.reduceat(darkest, range(0, side, 15), axis)
-    return float(darkest.mean() / 255)
+    darkest = bicubic(rgb, *(round(side * shrink) for side in rgb.shape[:2])).min(2)
+    blocks = sliding_window_view(darkest, (15, 15))[::15, ::15]
+    return float(blocks.min((2, 3)).mean() / 255)
