@@ -1,0 +1,89 @@
+"""Which of a picture's values the network sees as black and as white."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from unveil.engine.holes import colourless
+from unveil.raster import Pixels, Raster
+
+PHOTO_SPAN, MAP_SPAN = 2**12, 2**14
+"""16-bit values that span less are a sensor's counts. A map is no dark photo, so it gets more."""
+OUTLIERS = 0.5
+"""The percentage of floats at each end, such as the sun, that must not dim all the others."""
+SAMPLES = 2**17
+
+
+@dataclass(frozen=True)
+class Levels:
+    black: float
+    white: float
+    outliers: bool = False
+    """Whether some values lie beyond those two."""
+
+    def to_unit(self, samples: Pixels) -> Pixels:
+        """New float32 samples, in 0–1 but for the outliers."""
+        return ((_floats(samples) - self.black) / (self.white - self.black)).astype(np.float32)
+
+    def from_unit(self, samples: Pixels, dtype: np.dtype) -> Pixels:
+        """Floats that are precise enough to be rounded to `dtype`."""
+        precise = samples.astype(np.result_type(dtype, np.float32), copy=False)
+        return precise * (self.white - self.black) + self.black
+
+
+def whole_range(dtype: np.dtype) -> Levels:
+    """The levels of an ordinary picture."""
+    return Levels(0, 1 if dtype.kind == "f" else int(np.iinfo(dtype).max))
+
+
+def measure_levels(raster: Raster) -> Levels:
+    """The whole range for a photo, however dark, and the used range for other data."""
+    least, most, eight_bit, samples = math.inf, -math.inf, True, []
+    counts = raster.dtype == np.uint16
+    stride = raster.height * raster.width // SAMPLES * 6 + 1  # never a multiple of 3
+    for band in raster.bands():
+        values = band[..., : raster.colours]
+        if raster.alpha or raster.nodata is not None or not np.isfinite(values.sum()):
+            values = values[~colourless(band, raster)]
+        if values.size:
+            least, most = min(least, values.min().item()), max(most, values.max().item())
+            if counts:
+                eight_bit = eight_bit and not (values % 257).any()
+            else:
+                samples.append(values.flat[::stride])
+
+    ordinary = whole_range(raster.dtype)
+    if counts:
+        is_map = raster.nodata is not None or raster.channels > raster.colours + raster.alpha
+        photo = eight_bit or most - least >= (MAP_SPAN if is_map else PHOTO_SPAN)
+        return ordinary if photo else Levels(*_fit(least, most))
+    if not samples or (raster.dtype.kind == "f" and least >= 0 and most <= 1):
+        return ordinary
+    ends = np.percentile(np.concatenate(samples).astype(float), [OUTLIERS, 100 - OUTLIERS])
+    low, high = ends.tolist()
+    if raster.dtype.kind == "f" and low > -0.1 and high < 1.1:
+        return Levels(0, 1, outliers=True)
+    black, white = _fit(*_with_tails(least, low, high, most))
+    return Levels(black, white, outliers=least < black or most > white)
+
+
+def _with_tails(least: float, low: float, high: float, most: float) -> tuple[float, float]:
+    """The extremes where they are near the bulk of the values, and else the bulk's ends."""
+    if not (span := high - low):
+        return least, most
+    return least if low - least < span else low, most if most - high < span else high
+
+
+def _fit(low: float, high: float) -> tuple[float, float]:
+    span = high - low or abs(high) or 1
+    if low < 0:
+        return low, low + span
+    if 4 * span < high:  # a thermal camera's counts, or heights: zero means nothing
+        return low - span / 2, high + span / 2
+    full = 2 ** math.ceil(high).bit_length() - 1  # as 4095 is for a 12-bit sensor
+    return 0, full if high > 0.75 * full else high or 1
+
+
+def _floats(samples: Pixels) -> Pixels:
+    return samples.astype(np.result_type(samples.dtype, np.float32), copy=False)
