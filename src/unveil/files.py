@@ -7,13 +7,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def whole_file(target: Path) -> Iterator[Path]:
-    """Give a hidden path to write to, which becomes `target` only if the block succeeds."""
+def partial_path(target: Path) -> Path:
+    """The hidden path at which `target` is written until it is whole."""
     # The name is fixed, so the next try replaces what a killed process left, and short, so it
     # fits wherever the target's does.
     digest = hashlib.sha256(os.fsencode(target.name)).hexdigest()[:16]
-    partial = target.with_name(f".unveil-{digest}.part")
+    return target.with_name(f".unveil-{digest}.part")
+
+
+@contextmanager
+def whole_file(target: Path) -> Iterator[Path]:
+    """Give a hidden path to write to, which becomes `target` only if the block succeeds."""
+    partial = partial_path(target)
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield partial
