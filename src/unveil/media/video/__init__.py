@@ -1,0 +1,1 @@
+"""Reads video as upright RGB frames, and writes it again with its other tracks."""

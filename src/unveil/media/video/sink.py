@@ -1,0 +1,138 @@
+"""Writes the result: the new video track, and all else that the source holds."""
+
+import heapq
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+
+from unveil.errors import UnveilError
+from unveil.media.video.encoder import Coded, Encoder
+from unveil.media.video.kinds import Container
+from unveil.media.video.source import Source, is_cover
+from unveil.media.video.tracks import Carrier, attach_cover, carrier_for
+from unveil.settings import Settings
+
+# Tags that describe the old file's bytes, not its content.
+_STALE = ("encoder", "major_brand", "minor_version", "compatible_brands", "vendor_id", "alpha_mode")
+_STALE += ("duration", "bps", "number_of_", "_statistics_", "location-")
+_NEEDED = ("language", "filename", "mimetype")
+
+
+@contextmanager
+def open_sink(
+    target: Path | BinaryIO, kind: Container, source: Source, settings: Settings
+) -> Iterator["Sink"]:
+    """A file, or a stream that gets each frame as soon as it is ready."""
+    live = not isinstance(target, Path)
+    try:
+        output = av.open(target, "w", kind.muxer)
+        try:
+            yield Sink(output, kind, source, settings, live)
+        except BaseException:
+            with suppress(av.FFmpegError, OSError):  # the first failure is the one to report
+                output.close()
+            raise
+        output.close()
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+        raise UnveilError(
+            f"The video cannot be written as {kind.name} ({error.strerror}); "
+            "try another --format, --codec or size."
+        ) from error
+
+
+class Sink:
+    """An output whose header is written, so that any refusal comes before the work."""
+
+    def __init__(
+        self, output: OutputContainer, kind: Container, source: Source, settings: Settings, live: bool
+    ) -> None:
+        self.notes: list[str] = []
+        self._output, self._source, self._strip = output, source, settings.strip
+        self._codec = kind.codec(settings.codec, source.look.deep)
+        self._carriers: dict[int, Carrier] = {}
+        self._others, self._reached = source.others(), -math.inf
+        covers = []
+        for track in source.container.streams:
+            if track.index == source.stream.index:
+                self.encoder = Encoder(output, source, self._codec, settings, live)
+                self.notes += self.encoder.notes
+                self._label(self.encoder.stream, track)
+            elif is_cover(track) and kind.muxer == "matroska":
+                covers.append(track)
+            elif not self._is_made_again(track, kind) and (
+                carrier := carrier_for(track, output, kind, self.notes.append)
+            ):
+                self._carriers[track.index] = carrier
+                self._label(carrier.stream, track)
+        for track, packet in zip(covers, self._others, strict=False):  # covers are read first
+            assert packet is not None
+            attach_cover(track, bytes(packet), output)
+        output.metadata.update(self._kept(source.container.metadata))
+        output.set_chapters(source.container.chapters())
+        output.container_options.update(self._options(kind, live))
+        output.start_encoding()
+
+    def write(self, video: Iterable[Coded]) -> None:
+        """Write all of the video, with the other tracks in step."""
+        time_base = self._source.time_base
+        turns: list[int] = []
+        for coded in video:
+            # A packet is decoded at the time of the frame that is shown `reordering` before it.
+            turns = turns or [
+                coded.pts - early * coded.duration for early in range(self._codec.reordering, 0, -1)
+            ]
+            packet = av.Packet(coded.data)
+            packet.stream, packet.time_base = self.encoder.stream, time_base
+            packet.pts, packet.duration, packet.is_keyframe = coded.pts, coded.duration, coded.key
+            packet.dts = heapq.heappushpop(turns, coded.pts)
+            self._catch_up(float(packet.dts * time_base))
+            self._output.mux_one(packet)
+        self._catch_up(math.inf)
+        for carrier in self._carriers.values():
+            self._output.mux(list(carrier.carry(None)))
+
+    def _catch_up(self, time: float) -> None:
+        while self._reached <= time and (packet := next(self._others, None)) is not None:
+            if packet.dts is not None:
+                self._reached = float(packet.dts * packet.time_base)
+            if carrier := self._carriers.get(packet.stream_index):
+                self._output.mux(list(carrier.carry(packet)))
+
+    def _is_made_again(self, track: Stream, kind: Container) -> bool:
+        """QuickTime's chapter and timecode tracks, which a muxer writes from the metadata."""
+        chapters = track.name == "bin_data" and track.frames == len(self._source.container.chapters())
+        return track.type == "data" and (chapters or "timecode" in track.metadata)
+
+    def _label(self, stream: Stream, track: Stream) -> None:
+        stream.disposition = track.disposition
+        stream.metadata.clear()
+        stream.metadata.update(self._kept(track.metadata))
+
+    def _kept(self, tags: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in tags.items()
+            if not name.lower().startswith(_STALE) and (not self._strip or name.lower() in _NEEDED)
+        }
+
+    def _options(self, kind: Container, live: bool) -> dict[str, str]:
+        # Packets arrive in order, so the muxer need not wait long for a silent track.
+        options = {"max_interleave_delta": "500000", "flush_packets": str(int(live))}
+        if kind.tags is None:
+            return options | ({"cluster_time_limit": "0"} if live else {})
+        flags = ["frag_every_frame", "delay_moov", "default_base_moof"] if live else ["faststart"]
+        if unusual := [name for name in self._output.metadata if name.lower() not in kind.tags]:
+            if any(is_cover(stream) for stream in self._output.streams):  # it excludes free names
+                self.notes.append(f"The tags {', '.join(map(ascii, unusual))} were left out.")
+            else:
+                flags.append("use_metadata_tags")
+        ticks = self._source.time_base.denominator
+        return options | {"movflags": "+".join(flags), "video_track_timescale": str(ticks)}

@@ -1,0 +1,134 @@
+"""Carries sound, subtitles, covers and attachments into the result, as they are if possible."""
+
+import io
+import mimetypes
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import av
+from av.container import OutputContainer
+from av.stream import Stream
+from av.subtitles.stream import SubtitleStream
+
+from unveil.media.video.kinds import Container
+from unveil.media.video.source import is_cover
+
+_LAYOUTS = ("mono", "stereo", "3.0", "quad", "5.0", "5.1", "6.1", "7.1")
+_SOUND_RATE = 48000
+_BITS_PER_CHANNEL = 96000
+_NOUNS = {"audio": "Sound", "subtitle": "Subtitle"}
+
+
+class Copy:
+    """A track whose packets pass unchanged."""
+
+    def __init__(self, track: Stream, output: OutputContainer, kind: Container) -> None:
+        self.stream = output.add_stream_from_template(track, opaque=True)
+        self._last: int | None = None
+
+    def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
+        """The packets to write for this one. None marks the end."""
+        if packet is None:
+            return
+        if packet.pts is None:
+            packet.pts = packet.dts or 0
+        if packet.dts is None:
+            packet.dts = packet.pts
+        if self.stream.type == "audio" and self._last is not None and packet.dts <= self._last:
+            packet.pts = packet.dts = self._last + 1  # muxers refuse sound that steps back
+        self._last, packet.stream = packet.dts, self.stream
+        yield packet
+
+
+class Sound:
+    """Sound in a codec that the container refuses."""
+
+    def __init__(self, track: Stream, output: OutputContainer, kind: Container) -> None:
+        assert isinstance(track, av.AudioStream)
+        channels = min(track.cctx.layout.nb_channels, len(_LAYOUTS))
+        stream = output.add_stream(kind.sound, _SOUND_RATE, layout=_LAYOUTS[channels - 1])
+        assert isinstance(stream, av.AudioStream)
+        stream.cctx.bit_rate = _BITS_PER_CHANNEL * channels
+        self.stream = stream
+        self._resampler = av.AudioResampler(stream.cctx.format, stream.cctx.layout, _SOUND_RATE)
+
+    def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
+        with suppress(av.InvalidDataError):  # a damaged packet is a gap, as in a player
+            for frame in [None] if packet is None else packet.decode():
+                for resampled in self._resampler.resample(frame):
+                    yield from self.stream.encode(resampled)
+        if packet is None:
+            yield from self.stream.encode(None)
+
+
+class Text:
+    """Text subtitles in a format that the container refuses."""
+
+    def __init__(self, track: Stream, output: OutputContainer, kind: Container) -> None:
+        assert isinstance(track, SubtitleStream)
+        track.cctx.open(strict=False)
+        stream = output.add_stream(kind.subtitles)
+        assert isinstance(stream, SubtitleStream)
+        stream.cctx.subtitle_header = track.cctx.subtitle_header
+        stream.time_base = stream.cctx.time_base = track.time_base
+        self.stream = stream
+
+    def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
+        if packet is None or not (cue := packet.stream.cctx.decode2(packet)):
+            return
+        written = self.stream.cctx.encode_subtitle(cue)
+        written.stream, written.time_base = self.stream, packet.time_base
+        written.pts = written.dts = packet.pts
+        written.duration = packet.duration
+        yield written
+
+
+Carrier = Copy | Sound | Text
+
+
+def carrier_for(
+    track: Stream, output: OutputContainer, kind: Container, note: Callable[[str], None]
+) -> Carrier | None:
+    """Add the track to `output` in the best way that the container allows, and note any loss."""
+    noun = "Cover" if is_cover(track) else _NOUNS.get(track.type, track.type.capitalize())
+    name = f"{noun} track {track.index} ({track.name or 'unknown format'})"
+    if _fits(Copy, track, kind):
+        if noun == "Video":
+            note(f"{name} was copied, not restored.")
+        return Copy(track, output, kind)
+    convert = Sound if track.type == "audio" else Text if _is_text(track) else None
+    if convert and track.cctx and _fits(convert, track, kind):
+        carrier = convert(track, output, kind)
+        codec = carrier.stream.cctx.codec.canonical_name
+        note(f"{name} was converted to {codec}, since {kind.name} cannot hold it.")
+        return carrier
+    note(f"{name} was left out, since {kind.name} cannot hold it.")
+    return None
+
+
+def attach_cover(track: Stream, picture: bytes, output: OutputContainer) -> None:
+    """Matroska keeps a cover as an attached file, where other containers have a track."""
+    suffix = "jpg" if track.name == "mjpeg" else track.name
+    name = track.metadata.get("filename", f"cover-{track.index}.{suffix}")
+    mime = track.metadata.get("mimetype") or mimetypes.types_map.get(f".{suffix}", "image/png")
+    output.add_attachment(name, mime, picture)
+
+
+def _is_text(track: Stream) -> bool:
+    return isinstance(track, SubtitleStream) and bool(track.cctx and track.cctx.codec.text_sub)
+
+
+def _fits(carrier: type[Carrier], track: Stream, kind: Container) -> bool:
+    """Ask the muxer, whose lists of codecs are not the whole of its rules."""
+    # These are accepted at first, and then silently left out.
+    if is_cover(track) and kind.muxer != "mp4":
+        return False
+    if track.type == "attachment" and kind.muxer != "matroska":
+        return False
+    try:
+        with av.open(io.BytesIO(), "w", kind.muxer) as trial:
+            carrier(track, trial, kind)
+            trial.start_encoding()
+    except (av.FFmpegError, ValueError):
+        return False
+    return True
