@@ -60,8 +60,8 @@ class Runner:
             if geometry.overview:
                 others["rows"] = _centres(row.read, rgb.height)
                 others["columns"] = _centres(column.read, rgb.width)
-            with self._backend.run("apply", pixels[None], others, wanted) as result:
-                target[:] = result[0, row.within(scale), column.within(scale)]
+            with self._backend.run("apply", pixels[None], others, wanted) as cells:
+                _place(cells[0, row.within, column.within], target, scale)
 
         down, across = (
             spans(length, tile or 320, geometry.margin, geometry.alignment)
@@ -75,6 +75,13 @@ class Runner:
             wanted,
             lambda: tiled(rgb, down, across, scale, wanted, restore, _pool(threads), threads),
         )
+
+
+def _place(cells: Pixels, target: Pixels, scale: int) -> None:
+    """Copy H×W×(scale·scale·3) cells to the (H·scale)×(W·scale)×3 pixels that they are."""
+    run = np.dtype((np.void, 3 * scale * cells.itemsize))  # a cell's row, moved as one item
+    height, width, _ = cells.shape
+    target.reshape(height, scale, width, -1).view(run)[..., 0] = cells.view(run).swapaxes(1, 2)
 
 
 def _centres(pixels: slice, length: int) -> NDArray[np.float32]:

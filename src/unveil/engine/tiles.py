@@ -18,10 +18,10 @@ class Span:
     read: slice
     kept: slice
 
-    def within(self, scale: int) -> slice:
-        """Where the kept pixels lie in the tile's result."""
-        start = self.read.start
-        return slice((self.kept.start - start) * scale, (self.kept.stop - start) * scale)
+    @property
+    def within(self) -> slice:
+        """Where the kept pixels lie in the tile."""
+        return slice(self.kept.start - self.read.start, self.kept.stop - self.read.start)
 
 
 def spans(length: int, most: int, margin: int, alignment: int) -> list[Span]:

@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unveil.nn.network import Network, Survey, each_picture
-from unveil.nn.tail import Tail
+from unveil.nn.network import Survey
+from unveil.nn.tail import Tail, Upscaler
 
 WIDTH, KEPT, PASSED, BLOCKS = 64, 16, 48, 6
 SLOPE = 0.05
@@ -75,7 +75,7 @@ class Block(nn.Module):
         return x + self.mix(self.ram(torch.cat(kept, 1)))
 
 
-class AIDN(Network):
+class AIDN(Upscaler):
     """The paper's network, with `gct` and `ram` switchable for its ablation.
 
     `skip` is our one change, used by the shipped weights: the input is centred on zero, and is
@@ -97,9 +97,8 @@ class AIDN(Network):
         self.blend = nn.Conv2d(WIDTH, WIDTH, 3, padding=1)
         self.tail = Tail(WIDTH, scale, skip)
 
-    def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
+    def features(self, x: Tensor, survey: Survey) -> Tensor:
         levels = [self.head(x - 0.5 if self.skip else x)]
         for block in self.blocks:
             levels.append(block(levels[-1], survey))
-        fused = self.blend(F.relu(self.fuse(torch.cat(levels[1:], 1))))
-        return self.tail.enlarge(fused + levels[0], x)
+        return self.blend(F.relu(self.fuse(torch.cat(levels[1:], 1)))) + levels[0]

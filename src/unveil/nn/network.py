@@ -56,7 +56,9 @@ class Network(nn.Module):
         rows: Tensor | None = None,
         columns: Tensor | None = None,
     ) -> Tensor:
-        """Restore a 1×3×H×W tile with its picture's `state`.
+        """Restore a 1×3×H×W tile with its picture's `state`, to 1×(scale·scale·3)×H×W.
+
+        The channels are the rows, columns and colours of the cell that each pixel becomes.
 
         `strength` scales the change, for networks that keep the size. `rows` and `columns` place
         the tile's pixel centres in the picture, from 0 to 1, for networks that use an overview.
@@ -70,4 +72,7 @@ class Network(nn.Module):
         self, tile: Tensor, state: Tensor | None, rows: Tensor | None, columns: Tensor | None
     ) -> Tensor:
         remembered = iter(() if state is None else state.split(1))
-        return self.run(tile, lambda statistic, features: next(remembered))
+        return self._cells(tile, lambda statistic, features: next(remembered))
+
+    def _cells(self, tile: Tensor, survey: Survey) -> Tensor:
+        return self.run(tile, survey)

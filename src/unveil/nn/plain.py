@@ -3,11 +3,11 @@
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from unveil.nn.network import Network, Survey, each_picture
-from unveil.nn.tail import Tail
+from unveil.nn.network import Survey
+from unveil.nn.tail import Tail, Upscaler
 
 
-class Plain(Network):
+class Plain(Upscaler):
     """`depth` 3×3 layers of `width` channels, which add detail to the enlarged input."""
 
     def __init__(self, scale: int = 4, width: int = 32, depth: int = 10) -> None:
@@ -20,8 +20,8 @@ class Plain(Network):
         self.layers = nn.ModuleList(layers)
         self.tail = Tail(width, scale, skip=True)
 
-    def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
+    def features(self, x: Tensor, survey: Survey) -> Tensor:
         features = x - 0.5
         for layer in self.layers:
             features = F.relu(layer(features))
-        return self.tail.enlarge(features, x)
+        return features

@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from unveil.nn.network import Network, Survey, each_picture
+
 
 class Tail(nn.Conv2d):
     """A 3×3 convolution and a pixel shuffle, optionally on top of the enlarged input."""
@@ -25,3 +27,32 @@ class Tail(nn.Conv2d):
         if self.skip:
             return detail + F.interpolate(picture, scale_factor=float(self.scale))
         return detail
+
+    def cells(self, features: Tensor, picture: Tensor) -> Tensor:
+        """The same values before the shuffle, as N×(scale·scale·3)×H×W.
+
+        A back end can then finish and round them while they are small, and copy whole runs.
+        """
+        order = torch.arange(self.out_channels).view(3, -1).t().flatten()
+        weight, bias = (parameter[order] for parameter in self.parameters())
+        detail = F.conv2d(features, weight, bias, padding=1).float()
+        if not self.skip:
+            return detail
+        copies = torch.eye(3, device=picture.device).repeat(self.scale**2, 1)
+        with torch.autocast(picture.device.type, enabled=False):
+            return detail + F.conv2d(picture, copies[:, :, None, None])
+
+
+class Upscaler(Network):
+    """A network that ends in a `Tail`. Subclasses write `features`."""
+
+    tail: Tail
+
+    def features(self, x: Tensor, survey: Survey) -> Tensor:
+        raise NotImplementedError
+
+    def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
+        return self.tail.enlarge(self.features(x, survey), x)
+
+    def _cells(self, tile: Tensor, survey: Survey) -> Tensor:
+        return self.tail.cells(self.features(tile, survey), tile)
