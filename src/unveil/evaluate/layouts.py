@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from unveil.engine.levels import measure_levels, whole_range
 from unveil.errors import UnveilError
 from unveil.media.formats import PICTURE_SUFFIXES
 from unveil.media.picture import Picture
+from unveil.raster import Raster
 
 Rgb = NDArray[np.uint8]
 """Upright H×W×3."""
@@ -102,13 +105,10 @@ def read_rgb(path: Path) -> Rgb:
     raster = Picture.open(path).frames[0]
     pixels = raster.array()[..., : raster.colours]
     if pixels.dtype != np.uint8:
-        white = np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1
-        levels = np.rint(pixels * np.float32(255 / white))
-        if not (levels.min() >= 0 and levels.max() <= 255):
-            raise UnveilError(
-                f"{path} has values beyond black and white; save it with 8 or 16 bits"
-            )
-        pixels = levels.astype(np.uint8)
+        levels = whole_range(raster.dtype)
+        if replace(measure_levels(Raster.of(pixels)), outliers=False) != levels:
+            raise UnveilError(f"{path} holds raw measurements; scale them to 8 bits first")
+        pixels = np.rint(np.nan_to_num(levels.to_unit(pixels)).clip(0, 1) * 255).astype(np.uint8)
     return np.ascontiguousarray(np.broadcast_to(pixels, (raster.height, raster.width, 3)))
 
 

@@ -84,3 +84,9 @@ def haze_left(rgb: Pixels) -> float:
     darkest = bicubic(rgb, *(round(side * shrink) for side in rgb.shape[:2])).min(2)
     blocks = sliding_window_view(darkest, (15, 15))[::15, ::15]
     return float(blocks.min((2, 3)).mean() / 255)
+
+
+def protocol(task: str, scale: int) -> str:
+    """What `score` does, in words."""
+    shaved = f", without a border of {border(scale)} pixels" if border(scale) else ""
+    return f"scored on {'RGB' if task == 'dehaze' else 'Y'}{shaved}"
