@@ -13,3 +13,16 @@ def shared():
     if not folder.is_dir():
         pytest.skip(f"{folder} is absent; set UNVEIL_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def thumbnail():
+    """Gives one of the sample photos, shrunk, as a new H×W×3 array of uint8."""
+    import numpy as np
+    from PIL import Image
+
+    def shrunk(name="palace", height=48, width=64):
+        with Image.open(ROOT / "samples" / f"{name}.jpg") as photo:
+            return np.array(photo.resize((width, height), Image.Resampling.BOX))
+
+    return shrunk

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from unveil import __version__
+from unveil.cli import evaluate, figures, restore, serve, train
 from unveil.cli.progress import say
 from unveil.errors import UnveilError, UsageError, explain
 
@@ -17,6 +18,16 @@ app = typer.Typer(
 )
 
 # Commands, in the order that the help lists them.
+app.command()(train.train)
+app.command()(train.degrade)
+app.command()(restore.upscale)
+app.command()(restore.dehaze)
+app.command()(restore.derain)
+app.command()(restore.restore)
+app.command()(evaluate.evaluate)
+app.command()(figures.compare)
+app.command()(figures.inspect)
+app.command()(serve.serve)
 
 
 def _show_version(asked: bool) -> None:

@@ -10,7 +10,7 @@ from unveil import settings
 Inputs = Annotated[
     list[Path],
     Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         readable=False,  # an unreadable file costs only itself
         help="Pictures, videos or folders; - is a video on standard input.",
     ),

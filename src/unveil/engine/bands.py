@@ -21,15 +21,12 @@ def runs(height: int, width: int, least: int = 1) -> Iterator[tuple[int, int]]:
     return ((top, min(top + step, height)) for top in range(0, height, step))
 
 
-def kept(raster: Raster, costly: bool) -> Raster:
-    """The same pixels, ready for several passes.
-
-    A large raster goes to a temporary file if it is `costly` to make, and is otherwise read again.
-    """
+def kept(raster: Raster) -> Raster:
+    """The same pixels, computed now: in memory, or if they are many in a temporary file."""
     if raster.height * raster.width * raster.channels * raster.dtype.itemsize <= KEPT_BYTES:
         bands = list(raster.bands())
         return replace(raster, bands=lambda: iter(bands))
-    return replace(raster, bands=_Spool(raster).bands) if costly else raster
+    return replace(raster, bands=_Spool(raster).bands)
 
 
 class _Spool:

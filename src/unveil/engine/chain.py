@@ -73,9 +73,9 @@ class Chain:
         return replace(raster, height=height, width=width, bands=lambda: build().bands())
 
     def _run(self, index: int, step: _Step, source: Raster, steady: Steady | None) -> Raster:
-        # Whatever surveys the source keeps it, so that it is neither decoded nor computed twice.
-        keep = cache(lambda: kept(source, costly=index > 0))
-        keeping = replace(source, bands=lambda: keep().bands())
+        # Whatever surveys an earlier step's result keeps it, so that it is not computed twice.
+        keep = cache(lambda: kept(source))
+        keeping = replace(source, bands=lambda: keep().bands()) if index else source
         fixed = source.dtype == np.uint8 or (self._video and source.dtype == np.uint16)
         levels = whole_range(source.dtype) if fixed else measure_levels(keeping)
         channels = Channels(keeping, levels)
