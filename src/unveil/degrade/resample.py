@@ -38,7 +38,9 @@ def matrix(source: int, target: int, kernel: str = "bicubic") -> Floats:
 
 
 def bicubic(pixels: NDArray[np.uint8], height: int, width: int) -> NDArray[np.uint8]:
-    """Resize 8-bit H×W×C pixels, rounding once at the end."""
-    planes = np.ascontiguousarray(pixels.transpose(2, 0, 1), np.float64)
-    resized = matrix(pixels.shape[0], height) @ planes @ matrix(pixels.shape[1], width).T
-    return np.floor(resized + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 2, 0)
+    """Resize 8-bit H×W×C pixels, rounding after each axis as MATLAB does."""
+    for length in (height, width):
+        # Not a matrix product: that is nearly all zeros, and its threads crawl on a busy machine.
+        rows = [np.einsum("i,ijk", w[w != 0], pixels[w != 0]) for w in matrix(len(pixels), length)]
+        pixels = (np.array(rows) + 0.5).clip(0, 255).astype(np.uint8).transpose(1, 0, 2).copy()
+    return pixels

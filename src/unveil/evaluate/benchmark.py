@@ -64,9 +64,7 @@ def case(pair: Pair, scale: int) -> Case:
     """Read a checked pair. Where it has no input, its target is shrunk to make one."""
     source, truth = read_pair(pair, scale)
     if source is None:
-        height, width = len(truth) // scale, truth.shape[1] // scale
-        # MATLAB rounds after each axis. Doing the same gives the field's files exactly.
-        source = bicubic(bicubic(truth, height, truth.shape[1]), height, width)
+        source = bicubic(truth, len(truth) // scale, truth.shape[1] // scale)
     return pair.name, source, truth
 
 

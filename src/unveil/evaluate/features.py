@@ -14,6 +14,7 @@ from unveil.evaluate.sheet import SIDE, Panel, most_detailed
 from unveil.models import weights
 from unveil.models.model import Model
 from unveil.nn import AIDN, GCANet, Plain, build
+from unveil.nn.aidn import RAM
 
 FRAME = 720, 1280
 """The size of the result for which papers count multiply-adds."""
@@ -55,7 +56,7 @@ def _probes(network: nn.Module) -> list[tuple[str, nn.Module, Callable[[Tensor],
         *(
             (f"attention in block {n}", block.ram.expand, lambda x: x.sigmoid().mean(0))
             for n, block in blocks
-            if not isinstance(block.ram, nn.Identity)
+            if isinstance(block.ram, RAM)
         ),
     ]
 

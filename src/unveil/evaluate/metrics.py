@@ -33,8 +33,8 @@ def luma(rgb: Pixels) -> Pixels:
 
 def psnr(result: Pixels, truth: Pixels) -> float:
     """In dB, for two arrays of one shape on a scale of 0 to 255."""
-    error = np.subtract(result, truth, dtype=np.float64).ravel()
-    mean_square = max(error @ error / error.size, 255**2 / 10 ** (IDENTICAL / 10))
+    error = np.subtract(result, truth, dtype=np.float64)
+    mean_square = max(np.square(error, out=error).mean(), 255**2 / 10 ** (IDENTICAL / 10))
     return float(10 * np.log10(255**2 / mean_square))
 
 
