@@ -53,7 +53,7 @@ def restore_video(
     None means standard input or output. From file to file, an interrupted job leaves a hidden
     journal beside the target, and the same job goes on from there.
     """
-    kind = container_named(settings.format or (target.suffix if target else PIPE_FORMAT))
+    kind = container_named(target.suffix if target else settings.format or PIPE_FORMAT)
     if (source is None and sys.stdin.isatty()) or (target is None and sys.stdout.isatty()):
         raise UsageError("`-` stands for a pipe, but this is a terminal; pipe it, or name a file.")
     chain = Chain(settings, video=True)
@@ -65,20 +65,23 @@ def restore_video(
             with open_sink(sys.stdout.buffer, kind, video, settings) as sink:
                 job.run(sink)
         else:
-            with whole_file(target) as unfinished:
-                with (
-                    _removed_unless_resumable(unfinished.with_suffix(".resume")) as kept,
-                    open_sink(unfinished, kind, video, settings) as sink,
-                ):
-                    job.run(sink, source and Journal(kept, job.identity(source, sink)))
+            with (
+                whole_file(target) as unfinished,
+                _removed_unless_resumable(unfinished.with_suffix(".resume")) as kept,
+                open_sink(unfinished, kind, video, settings) as sink,
+            ):
+                job.run(sink, Journal(kept, job.identity(source, sink)) if source else None)
         if video.ended_early:
-            raise UnveilError("Standard input was cut off, so the result is short; check its sender.")
+            raise UnveilError(
+                "Standard input was cut off, so the result is short; check its sender."
+            )
     if progress:
         progress(1.0)
     return [*video.notes, *sink.notes]
 
 
 pipe = restore_video
+"""The name under which the command calls it for `-`."""
 
 
 @contextmanager

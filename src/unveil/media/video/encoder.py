@@ -51,12 +51,14 @@ class Encoder:
         self.notes = []
         if codec.even and (height % 2 or width % 2):
             height, width = height + height % 2, width + width % 2
-            self.notes.append(f"Frames were padded to {width}×{height}: the codec needs even sides.")
+            self.notes.append(
+                f"Frames were padded to {width}×{height}: the codec needs even sides."
+            )
         self._to_yuv = ToYuv(look, height, width)
         # The encoder counts frames at a steady rate, and never sees the true times.
         rate = min(max(source.rate, Fraction(1)), Fraction(240)).limit_denominator(1001)
         options = {"g": str(round(rate * (_LIVE_KEY_SECONDS if live else _KEY_SECONDS)))}
-        options |= _options(codec, look, settings, live)
+        options |= _options(codec, look, settings, width, live)
         self.stream = output.add_stream(codec.encoder, rate, options)
         assert isinstance(self.stream, av.VideoStream)
         self.stream.time_base = source.time_base
@@ -104,7 +106,9 @@ class Encoder:
 _PARAMETERS = {"libx264": "x264-params", "libx265": "x265-params", "libsvtav1": "svtav1-params"}
 
 
-def _options(codec: Codec, look: Look, settings: Settings, live: bool) -> dict[str, str]:
+def _options(
+    codec: Codec, look: Look, settings: Settings, width: int, live: bool
+) -> dict[str, str]:
     options = codec.options | (codec.live if live else {})
     if codec.rate_factors:
         worst, best = codec.rate_factors
@@ -114,6 +118,8 @@ def _options(codec: Codec, look: Look, settings: Settings, live: bool) -> dict[s
         parameters = [options.get(name), *_hdr(codec.encoder, look)]
         if codec.encoder == "libx265":
             parameters += ["log-level=none", "info=0", f"pools={settings.threads or '*'}"]
+            if width < 64:  # its look-ahead writes past the end of a row that short
+                parameters.append("cutree=0")
         if codec.encoder == "libsvtav1":
             os.environ.setdefault("SVT_LOG", "0")  # it has no other switch for its banner
             parameters.append(f"lp={min(settings.threads or 0, 6)}")

@@ -5,11 +5,12 @@ from pathlib import Path
 
 _HEADER = 16
 _BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"sidx", b"mfra", b"uuid"}
-_EBML = b"\x1a\x45\xdf\xa3"
+_SYNC = b"G"
+_EBML, _SEGMENT = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67"
 
 
 class Extent:
-    """Follows the outer parts of an MP4, Matroska or AVI file, each of which states its length."""
+    """Follows the outer parts of an MP4, Matroska, AVI or MPEG-TS file, whose lengths are known."""
 
     def __init__(self) -> None:
         self._boundary = 0
@@ -18,6 +19,8 @@ class Extent:
         self._header = b""
         self._following = True
         self._matroska = False
+        self._packet = 0
+        """The length of every part, in a transport stream."""
 
     @classmethod
     def of(cls, path: Path) -> "Extent":
@@ -44,13 +47,19 @@ class Extent:
     @property
     def cut_off(self) -> bool:
         """Whether the last part is longer than the bytes that there are."""
-        return self._boundary > self._position
+        return self._boundary > self._position or bool(
+            self._packet and self._position % self._packet
+        )
 
     def _step(self, header: bytes) -> None:
-        self._matroska |= header.startswith(_EBML)
+        if not self._boundary:
+            self._matroska = header.startswith(_EBML)
+            if not _box_length(header):
+                self._packet = 188 if header[:1] == _SYNC else 192 if header[4:5] == _SYNC else 0
         length = _element_length(header) if self._matroska else _box_length(header)
         self._boundary += length
-        self._following = length > 0
+        # What follows a whole segment is no part of the video.
+        self._following = length > 0 and not (header.startswith(_SEGMENT) and length > _HEADER)
 
 
 def _box_length(header: bytes) -> int:

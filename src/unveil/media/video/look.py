@@ -7,10 +7,14 @@ from fractions import Fraction
 from av import VideoFrame, VideoStream
 from av.rational import AVRational
 from av.sidedata.sidedata import Type
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, Colorspace
+
+from unveil.errors import UnveilError
 
 # Matrices, numbered as in ITU-T H.273.
-RGB, BT709, UNTAGGED, BT601 = 0, 1, 2, 6
+BT709, UNTAGGED, BT601 = 1, 2, 6
+MATRICES = {int(matrix): matrix for matrix in Colorspace} | {BT601: Colorspace.ITU601}
+_UNSTATED = (0, UNTAGGED, 3)
 
 Filters = tuple[tuple[str, str], ...]
 
@@ -83,7 +87,7 @@ class Look:
             filters=filters,
             tilt=tilt,
             matrix=BT709 if rgb else matrix_of(frame),
-            tagged=rgb or frame.colorspace not in (RGB, UNTAGGED),
+            tagged=rgb or frame.colorspace not in _UNSTATED,
             full_range=not rgb and frame.color_range == ColorRange.JPEG,
             primaries=frame.color_primaries,
             transfer=frame.color_trc,
@@ -103,8 +107,14 @@ class Look:
 
 def matrix_of(frame: VideoFrame) -> int:
     """A YUV frame's matrix: the stated one, or the usual one for its size."""
-    stated = frame.colorspace not in (RGB, UNTAGGED)
-    return frame.colorspace if stated else _guess(frame.height, frame.width)
+    if frame.colorspace in _UNSTATED:
+        return _guess(frame.height, frame.width)
+    if frame.colorspace not in MATRICES:
+        raise UnveilError(
+            f"The video's colour matrix (number {frame.colorspace} of H.273) is not supported; "
+            "convert it to BT.709 or BT.2020."
+        )
+    return frame.colorspace
 
 
 def is_rgb(frame: VideoFrame) -> bool:

@@ -2,8 +2,9 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,16 +13,12 @@ from av.container import OutputContainer
 from av.stream import Stream
 
 from unveil.errors import UnveilError
+from unveil.media.video import tags
 from unveil.media.video.encoder import Coded, Encoder
 from unveil.media.video.kinds import Container
 from unveil.media.video.source import Source, is_cover
-from unveil.media.video.tracks import Carrier, attach_cover, carrier_for
+from unveil.media.video.tracks import Carrier, attach_cover, carrier_for, describe
 from unveil.settings import Settings
-
-# Tags that describe the old file's bytes, not its content.
-_STALE = ("encoder", "major_brand", "minor_version", "compatible_brands", "vendor_id", "alpha_mode")
-_STALE += ("duration", "bps", "number_of_", "_statistics_", "location-")
-_NEEDED = ("language", "filename", "mimetype")
 
 
 @contextmanager
@@ -33,12 +30,17 @@ def open_sink(
     try:
         output = av.open(target, "w", kind.muxer)
         try:
-            yield Sink(output, kind, source, settings, live)
+            yield (sink := Sink(output, kind, source, settings, live))
         except BaseException:
             with suppress(av.FFmpegError, OSError):  # the first failure is the one to report
                 output.close()
             raise
+        meant = tags.every_tag(output)
         output.close()
+        if isinstance(target, Path):
+            with av.open(target) as written:
+                if lost := ", ".join(tags.missing(meant, written)):
+                    sink.notes.append(f"These tags have no place in {kind.name}: {lost}.")
     except av.FFmpegError as error:
         if isinstance(error, OSError):
             raise
@@ -52,13 +54,21 @@ class Sink:
     """An output whose header is written, so that any refusal comes before the work."""
 
     def __init__(
-        self, output: OutputContainer, kind: Container, source: Source, settings: Settings, live: bool
+        self,
+        output: OutputContainer,
+        kind: Container,
+        source: Source,
+        settings: Settings,
+        live: bool,
     ) -> None:
         self.notes: list[str] = []
-        self._output, self._source, self._strip = output, source, settings.strip
+        self._output, self._source = output, source
+        self._kept = partial(tags.kept, muxer=kind.muxer, strip=settings.strip)
         self._codec = kind.codec(settings.codec, source.look.deep)
         self._carriers: dict[int, Carrier] = {}
         self._others, self._reached = source.others(), -math.inf
+        self._earliest: dict[int, int] = {}
+        self._quicktime = kind.tags is not None
         covers = []
         for track in source.container.streams:
             if track.index == source.stream.index:
@@ -67,7 +77,7 @@ class Sink:
                 self._label(self.encoder.stream, track)
             elif is_cover(track) and kind.muxer == "matroska":
                 covers.append(track)
-            elif not self._is_made_again(track, kind) and (
+            elif not self._is_made_again(track) and (
                 carrier := carrier_for(track, output, kind, self.notes.append)
             ):
                 self._carriers[track.index] = carrier
@@ -97,18 +107,39 @@ class Sink:
             self._output.mux_one(packet)
         self._catch_up(math.inf)
         for carrier in self._carriers.values():
-            self._output.mux(list(carrier.carry(None)))
+            self._carry(carrier, None)
 
     def _catch_up(self, time: float) -> None:
         while self._reached <= time and (packet := next(self._others, None)) is not None:
             if packet.dts is not None:
                 self._reached = float(packet.dts * packet.time_base)
             if carrier := self._carriers.get(packet.stream_index):
-                self._output.mux(list(carrier.carry(packet)))
+                try:
+                    self._carry(carrier, packet)
+                except av.InvalidDataError:
+                    track = describe(self._source.container.streams[packet.stream_index])
+                    if (
+                        note := f"{track} has damaged parts, which were left out."
+                    ) not in self.notes:
+                        self.notes.append(note)
 
-    def _is_made_again(self, track: Stream, kind: Container) -> bool:
+    def _carry(self, carrier: Carrier, packet: av.Packet | None) -> None:
+        stream = carrier.stream
+        for made in carrier.carry(packet):
+            made.rescale_ts(stream.time_base)
+            # A muxer refuses a packet that steps back, and MP4 one that stands still.
+            least = self._earliest.get(stream.index)
+            dts = next(time for time in (made.dts, made.pts, least, 0) if time is not None)
+            made.dts = dts if least is None else max(dts, least)
+            made.pts = made.dts if made.pts is None else max(made.pts, made.dts)
+            self._earliest[stream.index] = made.dts + self._quicktime
+            self._output.mux_one(made)
+
+    def _is_made_again(self, track: Stream) -> bool:
         """QuickTime's chapter and timecode tracks, which a muxer writes from the metadata."""
-        chapters = track.name == "bin_data" and track.frames == len(self._source.container.chapters())
+        chapters = track.name == "bin_data" and track.frames == len(
+            self._source.container.chapters()
+        )
         return track.type == "data" and (chapters or "timecode" in track.metadata)
 
     def _label(self, stream: Stream, track: Stream) -> None:
@@ -116,23 +147,18 @@ class Sink:
         stream.metadata.clear()
         stream.metadata.update(self._kept(track.metadata))
 
-    def _kept(self, tags: Mapping[str, str]) -> dict[str, str]:
-        return {
-            name: value
-            for name, value in tags.items()
-            if not name.lower().startswith(_STALE) and (not self._strip or name.lower() in _NEEDED)
-        }
-
     def _options(self, kind: Container, live: bool) -> dict[str, str]:
         # Packets arrive in order, so the muxer need not wait long for a silent track.
         options = {"max_interleave_delta": "500000", "flush_packets": str(int(live))}
         if kind.tags is None:
             return options | ({"cluster_time_limit": "0"} if live else {})
         flags = ["frag_every_frame", "delay_moov", "default_base_moof"] if live else ["faststart"]
-        if unusual := [name for name in self._output.metadata if name.lower() not in kind.tags]:
-            if any(is_cover(stream) for stream in self._output.streams):  # it excludes free names
-                self.notes.append(f"The tags {', '.join(map(ascii, unusual))} were left out.")
-            else:
-                flags.append("use_metadata_tags")
+        unusual = any(name.lower() not in kind.tags for name in self._output.metadata)
+        if unusual and not any(map(is_cover, self._output.streams)):  # a cover excludes free names
+            flags.append("use_metadata_tags")
+        if chapters := self._source.container.chapters():
+            # FFmpeg's own clock is so fine that a chapter of some minutes overflows its 31 bits.
+            seconds = max(chapter["end"] * chapter["time_base"] for chapter in chapters)
+            options["movie_timescale"] = "90000" if seconds * 90000 < 2**31 else "1000"
         ticks = self._source.time_base.denominator
         return options | {"movflags": "+".join(flags), "video_track_timescale": str(ticks)}

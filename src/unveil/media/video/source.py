@@ -13,6 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from unveil.errors import UnveilError
+from unveil.media.video.clock import Clock
 from unveil.media.video.extent import Extent
 from unveil.media.video.look import Look, fraction
 from unveil.media.video.losses import losses
@@ -24,8 +25,6 @@ Read = Callable[[int], bytes]
 # Playlists, concat scripts and image sequences are absent: they open other files and addresses.
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,nut,ivf,yuv4mpegpipe,h264,hevc"
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", "fflags": "-genpts"}
-_LONGEST_GAP = 10
-"""Seconds. In a broadcast stream, a longer one is a jump of the clock."""
 
 
 class _Pipe:
@@ -48,7 +47,6 @@ class Source:
         self._origin = origin if isinstance(origin, Path) else _Pipe(origin)
         self._threads = threads or 0
         self._waiting: deque[av.Packet] = deque()
-        self._short_packet = False
         if self.path and Extent.of(self.path).cut_off:
             raise _cut_off()
         with self._reading():
@@ -81,8 +79,6 @@ class Source:
                     decoded = self._decode(container, self._packets_for(container, start))
                     wanted = dropwhile(lambda frame: (frame.pts or 0) < start, decoded)
                     yield from to_rgb(wanted, self.look)
-        if self.path and self._short_packet:
-            raise _cut_off()
 
     def others(self) -> Iterator[av.Packet | None]:
         """The other tracks' packets. None means that `frames` has not read further in a stream."""
@@ -108,24 +104,17 @@ class Source:
     def _packets(self, container: InputContainer) -> Iterator[av.Packet]:
         """Every track's packets, on a clock that does not jump."""
         jumps = container.format.flags & av.format.Flags.ts_discont.value
-        shifts: dict[int, int] = {}
-        expected: dict[int, int] = {}
+        clock = Clock()
         for packet in container.demux():
-            if not packet.size:
-                continue
-            track = packet.stream_index
-            if jumps and packet.dts is not None and packet.stream.type in ("video", "audio"):
-                gap = packet.dts + shifts.setdefault(track, 0) - expected.get(track, packet.dts)
-                if not -0.1 < gap * packet.time_base < _LONGEST_GAP:
-                    shifts[track] -= gap
-                    self.notes["Jumps in the timestamps were closed."] = None
-                packet.dts += shifts[track]
-                packet.pts = None if packet.pts is None else packet.pts + shifts[track]
-                expected[track] = packet.dts + (packet.duration or 0)
-            yield packet
+            if jumps:
+                clock.correct(packet)
+            if clock.jumped:
+                self._note("Jumps in the timestamps were closed.")
+            if packet.size:
+                yield packet
 
     def _packets_for(self, container: InputContainer, start: int) -> Iterator[av.Packet]:
-        """The packets from the last key frame before `start`. Seeking is inexact in some formats."""
+        """The packets from the last key frame before `start`, since seeking can be inexact."""
         with self._open() as scout:
             keys = (
                 (place, packet.pts)
@@ -144,30 +133,36 @@ class Source:
         decoder.thread_count = self._threads
         decoder.thread_type = "AUTO" if self.path else "SLICE"  # frame threads hold frames back
         usual = max(1, round(1 / (self.rate * self.time_base)))
-        last, following = None, 0
+        last, following, size = None, 0, None
         for packet in chain(packets, [None]):
-            if packet is not None:
-                self._short_packet = packet.is_corrupt
-                if packet.stream_index != self.stream.index:
-                    if not self.path:
-                        self._waiting.append(packet)
-                    continue
+            if packet is not None and packet.stream_index != self.stream.index:
+                if not self.path:
+                    self._waiting.append(packet)
+                continue
             try:
                 frames = decoder.decode(packet)
             except av.InvalidDataError:
-                self.notes["Damaged frames that cannot be decoded were left out."] = None
+                self._note("Damaged frames that cannot be decoded were left out.")
                 continue
             for frame in frames:
-                if frame.is_corrupt:
-                    self.notes["Some frames are damaged, and were restored as they are."] = None
                 pts = frame.best_effort_timestamp
                 pts = following if pts is None else pts
                 if last is not None and pts <= last:
                     pts = last + 1
-                    self.notes["Frames whose timestamps do not rise were moved later."] = None
+                    self._note("Frames whose timestamps do not rise were moved later.")
                 frame.pts, frame.duration = pts, frame.duration if frame.duration > 0 else usual
                 last, following = pts, pts + frame.duration
+                size = size or (frame.height, frame.width)
+                if size != (frame.height, frame.width):
+                    self._note("Frames of another size were resized to that of the first.")
+                if frame.interlaced_frame:
+                    self._note("Interlaced frames were deinterlaced.")
+                if frame.is_corrupt or frame.decode_error_flags:
+                    self._note("Some frames are damaged, and were restored as they are.")
                 yield frame
+
+    def _note(self, sentence: str) -> None:
+        self.notes[sentence] = None
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

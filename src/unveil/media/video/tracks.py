@@ -3,7 +3,6 @@
 import io
 import mimetypes
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 
 import av
 from av.container import OutputContainer
@@ -24,20 +23,12 @@ class Copy:
 
     def __init__(self, track: Stream, output: OutputContainer, kind: Container) -> None:
         self.stream = output.add_stream_from_template(track, opaque=True)
-        self._last: int | None = None
 
     def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
         """The packets to write for this one. None marks the end."""
-        if packet is None:
-            return
-        if packet.pts is None:
-            packet.pts = packet.dts or 0
-        if packet.dts is None:
-            packet.dts = packet.pts
-        if self.stream.type == "audio" and self._last is not None and packet.dts <= self._last:
-            packet.pts = packet.dts = self._last + 1  # muxers refuse sound that steps back
-        self._last, packet.stream = packet.dts, self.stream
-        yield packet
+        if packet is not None:
+            packet.stream = self.stream
+            yield packet
 
 
 class Sound:
@@ -50,15 +41,19 @@ class Sound:
         assert isinstance(stream, av.AudioStream)
         stream.cctx.bit_rate = _BITS_PER_CHANNEL * channels
         self.stream = stream
-        self._resampler = av.AudioResampler(stream.cctx.format, stream.cctx.layout, _SOUND_RATE)
+        self._heard: tuple[object, ...] = ()
 
     def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
-        with suppress(av.InvalidDataError):  # a damaged packet is a gap, as in a player
-            for frame in [None] if packet is None else packet.decode():
-                for resampled in self._resampler.resample(frame):
-                    yield from self.stream.encode(resampled)
         if packet is None:
             yield from self.stream.encode(None)
+            return
+        for frame in packet.decode():
+            # A broadcast changes its channels between programmes, and a resampler cannot.
+            if self._heard != (heard := (frame.format.name, frame.layout.name, frame.rate)):
+                context, self._heard = self.stream.cctx, heard
+                self._resampler = av.AudioResampler(context.format, context.layout, _SOUND_RATE)
+            for resampled in self._resampler.resample(frame):
+                yield from self.stream.encode(resampled)
 
 
 class Text:
@@ -90,20 +85,30 @@ def carrier_for(
     track: Stream, output: OutputContainer, kind: Container, note: Callable[[str], None]
 ) -> Carrier | None:
     """Add the track to `output` in the best way that the container allows, and note any loss."""
-    noun = "Cover" if is_cover(track) else _NOUNS.get(track.type, track.type.capitalize())
-    name = f"{noun} track {track.index} ({track.name or 'unknown format'})"
+    name = describe(track)
     if _fits(Copy, track, kind):
-        if noun == "Video":
+        if track.type == "video" and not is_cover(track):
             note(f"{name} was copied, not restored.")
         return Copy(track, output, kind)
     convert = Sound if track.type == "audio" else Text if _is_text(track) else None
     if convert and track.cctx and _fits(convert, track, kind):
         carrier = convert(track, output, kind)
-        codec = carrier.stream.cctx.codec.canonical_name
-        note(f"{name} was converted to {codec}, since {kind.name} cannot hold it.")
+        note(
+            f"{name} was converted to {_format(carrier.stream)}, since {kind.name} cannot hold it."
+        )
         return carrier
-    note(f"{name} was left out, since {kind.name} cannot hold it.")
+    note(f"{name} was left out, since it cannot be written to {kind.name}.")
     return None
+
+
+def describe(track: Stream) -> str:
+    """As in "Sound track 1 (aac)"."""
+    noun = "Cover" if is_cover(track) else _NOUNS.get(track.type, track.type.capitalize())
+    return f"{noun} track {track.index} ({_format(track)})"
+
+
+def _format(track: Stream) -> str:
+    return track.cctx.codec.canonical_name if track.cctx else track.name or "unknown format"
 
 
 def attach_cover(track: Stream, picture: bytes, output: OutputContainer) -> None:
@@ -124,6 +129,8 @@ def _fits(carrier: type[Carrier], track: Stream, kind: Container) -> bool:
     if is_cover(track) and kind.muxer != "mp4":
         return False
     if track.type == "attachment" and kind.muxer != "matroska":
+        return False
+    if track.type == "data" and not track.name:
         return False
     try:
         with av.open(io.BytesIO(), "w", kind.muxer) as trial:
