@@ -1,0 +1,1 @@
+"""Reads and writes pictures and video, with their metadata."""
