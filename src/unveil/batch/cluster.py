@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from distributed import Client, KilledWorker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
 from unveil import __version__
 from unveil.batch.plan import Item
@@ -71,15 +73,15 @@ class Cluster:
         there = replace(item, source=item.source.absolute(), target=item.target.absolute())
         return self._executor.submit(_restore, __version__, [self._record], self._settings, there)
 
-    def result(self, future: Future[Outcome]) -> Outcome:
+    def result(self, future: Future[Outcome], item: Item) -> Outcome:
         try:
-            return future.result()
+            return replace(future.result(), item=item)
         except KilledWorker as error:
             raise WorkerLost from error
-        except CancelledError as error:
-            raise UnveilError(
-                "The scheduler was lost; start it again, and add --resume."
-            ) from error
+        except CancelledError:
+            raise
+        except Exception as error:  # such as a late worker's, which cannot import unveil
+            return Outcome(item, error=f"Its worker failed ({explain(error)}); check that worker.")
 
     def share(self, item: Item) -> float:
         return 0
@@ -105,5 +107,7 @@ def connect(address: str, settings: Settings, record: Path) -> Iterator[Cluster]
                 f"The scheduler at {address} has no workers; start some with `dask worker`."
             ) from error
         yield Cluster(client, settings, record)
+    except (CancelledError, ClosedClientError, CommClosedError) as error:
+        raise UnveilError("The scheduler was lost; start it again, and add --resume.") from error
     finally:
         client.close()

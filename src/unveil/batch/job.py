@@ -46,7 +46,7 @@ class Job:
     ) -> Generator[Outcome, None, None]:
         """Yield each file's outcome. `progress` is told the share of the job that is done."""
         count, weight = self.plan.totals()
-        workers: Workers = Threads(self.settings, self.settings.threads or os.cpu_count() or 1)
+        workers: Workers = Threads(self.settings, self.settings.threads or cores())
         with ExitStack() as stack:
             if count and cluster is not None:
                 workers = self._begin_on(cluster, stack)

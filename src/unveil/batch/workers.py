@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 from unveil.api.job import restore_file
@@ -34,7 +34,7 @@ class Workers(Protocol):
 
     def submit(self, item: Item) -> Future[Outcome]: ...
 
-    def result(self, future: Future[Outcome]) -> Outcome:
+    def result(self, future: Future[Outcome], item: Item) -> Outcome:
         """A finished future's outcome. Raises WorkerLost."""
 
     def share(self, item: Item) -> float:
@@ -72,7 +72,7 @@ def run(
             for future in wait(running, TICK_SECONDS, FIRST_COMPLETED).done:
                 item = running.pop(future)
                 try:
-                    outcome = replace(workers.result(future), item=item)
+                    outcome = workers.result(future, item)
                 except WorkerLost:
                     if not alone:
                         suspects.append(item)
@@ -118,8 +118,8 @@ class Threads:
 
         return self._pool.submit(attempt, self._settings, item, progress, self._cancel)
 
-    def result(self, future: Future[Outcome]) -> Outcome:
-        self._shares.pop(future.result().item, None)
+    def result(self, future: Future[Outcome], item: Item) -> Outcome:
+        self._shares.pop(item, None)
         return future.result()
 
     def share(self, item: Item) -> float:

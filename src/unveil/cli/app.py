@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from unveil import __version__
-from unveil.cli import evaluate, figures, restore, serve, train
+from unveil.cli import evaluate, figures, models, restore, serve, train
 from unveil.cli.progress import say
 from unveil.errors import UnveilError, UsageError, explain
 
@@ -27,6 +27,8 @@ app.command()(restore.restore)
 app.command()(evaluate.evaluate)
 app.command()(figures.compare)
 app.command()(figures.inspect)
+app.command()(models.models)
+app.command()(models.export)
 app.command()(serve.serve)
 
 

@@ -1,11 +1,11 @@
 """Messages and progress, on standard error. Users' text always stays text."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from time import monotonic
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
@@ -67,11 +67,11 @@ def bar(label: str, total: float = 1, quiet: bool = False) -> Iterator[Update]:
 class _Log:
     def __init__(self, label: str, total: float) -> None:
         self.label, self.total = label, total
-        self.printed = time.monotonic()
+        self.printed = monotonic()
         self.first: tuple[float, float] | None = None  # a resumed job does not start from nothing
 
     def __call__(self, done: float, label: str | None = None) -> None:
-        now, self.label = time.monotonic(), label or self.label
+        now, self.label = monotonic(), label or self.label
         since, base = self.first = self.first or (now, done)
         if now - self.printed >= LOG_SECONDS and done > base:
             self.printed = now
