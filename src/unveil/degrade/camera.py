@@ -22,7 +22,8 @@ class Bicubic:
     def __call__(self, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
         height, width = (side // self.scale for side in clean.shape[2:])
         target = clean[:, :, : height * self.scale, : width * self.scale]
-        return quantise(resize(target, height, width)), target
+        lower = quantise(resize(target, height, target.shape[3]))  # MATLAB rounds after each axis
+        return quantise(resize(lower, height, width)), target
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from unveil.degrade.resample import matrix
 
 def quantise(x: Tensor) -> Tensor:
     """Round to the levels of an 8-bit file."""
-    return (x.clamp(0, 1) * 255 + 0.5).floor() / 255
+    return (x.clamp(0, 1) * 255 + 0.5001).floor() / 255  # halves go up, whatever float32 did
 
 
 def luma(x: Tensor) -> Tensor:
@@ -31,8 +31,9 @@ def _matrix(source: int, target: int, kernel: str, device: torch.device) -> Tens
 
 
 def resize(x: Tensor, height: int, width: int, kernel: str = "bicubic") -> Tensor:
-    down = _matrix(x.shape[2], height, kernel, x.device)
-    return down @ (x @ _matrix(x.shape[3], width, kernel, x.device).T)
+    if height != x.shape[2]:
+        x = _matrix(x.shape[2], height, kernel, x.device) @ x
+    return x if width == x.shape[3] else x @ _matrix(x.shape[3], width, kernel, x.device).T
 
 
 def rotate(down: Tensor, across: Tensor, angle: Tensor) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,8 @@ from torch import Tensor
 
 from unveil.errors import UnveilError
 from unveil.nn import Network
+from unveil.train import team
+from unveil.train.recipe import Recipe
 from unveil.train.run import Entry, Run
 from unveil.train.sampler import Example, Sampler
 from unveil.train.step import Stepper, has_bfloat16
@@ -21,16 +23,22 @@ PIXELS_PER_DRAW = 1 << 25
 """A GPU degrades many batches at once, to spread the cost of launching the kernels."""
 
 
-def hold_out(examples: Sequence[Example], side: int) -> tuple[list[Example], list[Example]]:
-    """Split into photos to learn from and a few, spread through the folder, to validate on."""
-    usable = [example for example in examples if min(example.target.shape[:2]) >= side]
-    if len(usable) < 2:
+def usable(examples: Sequence[Example], recipe: Recipe, network: Network) -> list[Example]:
+    """The photos that a patch fits in. There must be two, since one is held out."""
+    side = 1 if network.overview else recipe.patch * network.scale
+    found = [example for example in examples if min(example.target.shape[:2]) >= side]
+    if len(found) < 2:
         raise UnveilError(
             f"training needs two photos or more of at least {side}×{side} pixels, and found"
-            f" {len(usable)}; add photos, or lower --patch"
+            f" {len(found)}; add photos, or lower --patch"
         )
-    every = max(10, len(usable) // HELD_OUT)
-    return [e for index, e in enumerate(usable) if index % every], usable[::every]
+    return found
+
+
+def hold_out(examples: list[Example]) -> tuple[list[Example], list[Example]]:
+    """Split into photos to learn from and a few, spread through the folder, to validate on."""
+    every = max(10, len(examples) // HELD_OUT)
+    return [e for index, e in enumerate(examples) if index % every], examples[::every]
 
 
 @torch.no_grad()
@@ -51,14 +59,16 @@ def fit(
     device: torch.device,
     report: Callable[[float, Entry | None], None],
     stop: Event,
+    resume: bool = True,
 ) -> bool:
-    """Train until the budget is spent (True) or `stop` is set (False), going on from any save.
+    """Train until the budget is spent (True) or `stop` is set (False).
 
     `report` gets the share done and the newest row of the log.
     """
     recipe, stepper = run.recipe, Stepper(network, run.recipe, device)
-    run.resume(network, stepper.optimiser)
-    learn, held = hold_out(examples, 1 if network.overview else recipe.patch * network.scale)
+    if resume:
+        run.resume(network, stepper.optimiser)
+    learn, held = hold_out(usable(examples, recipe, network))
     sampler = Sampler(learn, recipe, network, device)
     judge = Sampler(held, replace(recipe, patterns=0, recolour=0), network, device)
     batches = [judge.batch(f"held out {n}", recipe.batch) for n in range(VALIDATION_BATCHES)]
@@ -66,22 +76,25 @@ def fit(
 
     step, seconds = (run.log[-1].step, run.log[-1].seconds) if run.log else (0, 0.0)
     began, saved_step, saved_seconds = time.monotonic() - seconds, step, seconds
-    losses, drawn = torch.zeros((), device=device), None
-    while (progress := recipe.progress(step, seconds)) < 1 and not stop.is_set():
+    losses, drawn, stopping = torch.zeros((), device=device), None, False
+    share = slice(team.rank(), None, team.size())
+    while (progress := recipe.progress(step, seconds)) < 1 and not stopping:
         draw, index = divmod(step, per_draw)
         if drawn is None or index == 0:
             pairs = sampler.batch(f"{recipe.seed} {draw}", per_draw * recipe.batch)
             drawn = [half.split(recipe.batch) for half in pairs]
         rate = recipe.rate_at(step, progress)
-        losses += stepper(step, rate, drawn[0][index], drawn[1][index])
-        step, seconds = step + 1, time.monotonic() - began
-        ending = recipe.progress(step, seconds) >= 1 or stop.is_set()
+        losses += stepper(step, rate, drawn[0][index][share], drawn[1][index][share])
+        step += 1
+        seconds, stopping = team.agree(time.monotonic() - began, stop.is_set())
+        ending = recipe.progress(step, seconds) >= 1 or stopping
         if ending or seconds - saved_seconds >= SAVE_SECONDS:
             if not losses.isfinite():
                 raise UnveilError("training diverged; lower the recipe's rate and start again")
             loss = float(losses) / (step - saved_step)
             run.log.append(Entry(step, seconds, rate, loss, _validate(network, batches)))
-            run.save(network, stepper.optimiser)
+            if team.rank() == 0:
+                run.save(network, stepper.optimiser)
             losses, saved_step, saved_seconds = torch.zeros_like(losses), step, seconds
         report(min(1, recipe.progress(step, seconds)), run.log[-1] if run.log else None)
     return progress >= 1

@@ -30,6 +30,7 @@ class Recipe:
     minutes: float = 0
     batch: int = 16
     patch: int = 32
+    megapixels: float = 600
     shrinks: list[float] = field(default_factory=lambda: [1.0])
     patterns: float = 0
     recolour: float = 0

@@ -1,10 +1,13 @@
-"""Starting a network from other weights."""
+"""The network that a run starts from: random, or trained before."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from unveil.errors import UsageError
-from unveil.nn import Network
+from unveil.models import catalogue, weights
+from unveil.nn import Network, build
+from unveil.train.recipe import Recipe
 
 
 def _rescaled_tail(tensor: Tensor, scale: int) -> Tensor:
@@ -15,15 +18,24 @@ def _rescaled_tail(tensor: Tensor, scale: int) -> Tensor:
     return grid.movedim(1, -1).reshape(3 * scale**2, *tensor.shape[1:])
 
 
-def start_from(network: Network, weights: dict[str, Tensor]) -> None:
-    """Load `weights` of the same network, at any scale."""
-    weights = {
-        name: _rescaled_tail(tensor.float(), network.scale) if name.startswith("tail.") else tensor
-        for name, tensor in weights.items()
-    }
-    try:
-        network.load_state_dict(weights)
-    except RuntimeError as error:
+def first_network(recipe: Recipe) -> tuple[Network, dict[str, object]]:
+    """The network and its configuration. Earlier weights bring their own, at the recipe's scale."""
+    torch.manual_seed(recipe.seed)
+    network = build(recipe.network)
+    if (network.scale > 1) != (recipe.task == "upscale"):
+        raise UsageError(f"the network {recipe.network['name']} cannot {recipe.task}; pick another")
+    if not recipe.start:
+        return network, recipe.network
+    scale = network.scale
+    trained = scale if scale in catalogue.scales(recipe.start) else None
+    model = catalogue.load(recipe.start, recipe.task, trained)
+    if model.network.get("name") != recipe.network["name"]:
         raise UsageError(
-            "the weights to start from are of another network than the recipe's; pick others"
-        ) from error
+            f"{recipe.start} is not of the recipe's network, {recipe.network['name']};"
+            " start from other weights"
+        )
+    config = model.network | ({"scale": scale} if scale > 1 else {})
+    network, state = build(config), weights.network(model).state_dict()
+    tail = {name: _rescaled_tail(x, scale) for name, x in state.items() if name.startswith("tail.")}
+    network.load_state_dict(state | tail)
+    return network, config

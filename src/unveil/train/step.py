@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from unveil.nn import Network
+from unveil.train import team
 from unveil.train.recipe import Recipe
 from unveil.train.soap import Soap
 
@@ -29,15 +30,16 @@ class Stepper:
     """Owns the optimiser, and turns a batch into a change of the weights."""
 
     def __init__(self, network: Network, recipe: Recipe, device: torch.device) -> None:
-        self.device, self.cuda = device, device.type == "cuda"
-        parameters = network.to(device, memory_format=torch.channels_last).parameters()  # type: ignore[call-overload]
+        self.cuda = device.type == "cuda"
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.parameters = list(network.parameters())
         rate = torch.zeros((), device=device)
         self.optimiser: torch.optim.Optimizer
         if recipe.optimiser == "soap":
-            self.optimiser = Soap(parameters, rate, recipe.weight_decay)
+            self.optimiser = Soap(self.parameters, rate, recipe.weight_decay)
         else:
             self.optimiser = torch.optim.AdamW(
-                parameters, rate, weight_decay=recipe.weight_decay, capturable=self.cuda
+                self.parameters, rate, weight_decay=recipe.weight_decay, capturable=self.cuda
             )
         halved = has_bfloat16(device)
 
@@ -54,7 +56,7 @@ class Stepper:
         for group in self.optimiser.param_groups:
             group["lr"].fill_(rate)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
-        loss = self._replay(inputs, targets) if self.cuda else self._step(inputs, targets)
+        loss = (self._replay if self.cuda and team.size() == 1 else self._step)(inputs, targets)
         every = 40 if self.cuda else 20
         if isinstance(self.optimiser, Soap) and (step % every == 0 or step in (1, 2, 4, 8)):
             self.optimiser.refresh()
@@ -64,8 +66,10 @@ class Stepper:
         self.optimiser.zero_grad()
         loss = self.loss(inputs, targets)
         loss.backward()
+        loss = loss.detach()
+        team.average([loss, *(p.grad for p in self.parameters if p.grad is not None)])
         self.optimiser.step()
-        return loss.detach()
+        return loss
 
     def _replay(self, inputs: Tensor, targets: Tensor) -> Tensor:
         if self.graph is None:
