@@ -1,5 +1,6 @@
 import socket
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from itertools import islice
 
@@ -43,6 +44,22 @@ def test_twenty_uploads_at_once_get_their_own_result_or_busy(client, photo, gate
     for seed, result in results.items():
         alone = client.post("/api/restore?scale=2&model=fast", content=photo(seed=seed))
         assert result == alone.content
+
+
+def test_twenty_large_uploads_do_not_gather_in_memory(client, photo, gate):
+    client.post("/api/jobs", content=photo())  # so that imports are not counted
+    chunks = [photo(), *[bytes(100_000)] * 80]
+
+    def send(_):
+        return client.post("/api/jobs", content=iter(chunks)).status_code
+
+    tracemalloc.start()
+    with ThreadPoolExecutor(20) as pool:
+        answers = set(pool.map(send, range(20)))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert answers == {202, 503}
+    assert peak < 24e6  # of 160 MB sent, and 56 MB taken in
 
 
 def test_an_oversized_upload_is_refused_before_it_is_sent(client):

@@ -96,17 +96,17 @@ class Job:
 
     async def result(self) -> Path:
         """The result's file, when it is there."""
-        await self.ended.wait()
-        if self.cancel.is_set():
-            raise Refusal(404, GONE)
+        await self.wait(None)
         if self.error:
             raise Refusal(422, self.error)
         return self.target
 
-    async def wait(self, seconds: float) -> None:
-        """Return when the job has ended in any way, or after `seconds`."""
+    async def wait(self, seconds: float | None) -> None:
+        """Return when the job is finished, or after `seconds`."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self.ended.wait(), seconds)
+        if self.cancel.is_set():
+            raise Refusal(404, GONE)
 
     def in_own_names(self, message: str) -> str:
         """`message` with the user's file names in place of the server's paths."""
@@ -122,6 +122,7 @@ class Jobs:
         self.folder, self.limits = folder, limits
         self._jobs: dict[str, Job] = {}
         self._worker = ThreadPoolExecutor(1, "unveil-job")
+        self._closed = False
 
     def __getitem__(self, id: str) -> Job:
         if id not in self._jobs:
@@ -131,13 +132,16 @@ class Jobs:
     @contextmanager
     def admit(self, name: str, settings: Settings) -> Iterator[Job]:
         """Hold a place while the block fills the job's source, and queue the job if it succeeds."""
-        if sum(not job.finished for job in self._jobs.values()) >= self.limits.queue:
+        unfinished = sum(not job.finished for job in self._jobs.values())
+        if unfinished >= self.limits.queue or self._closed:
             raise Refusal(503, "The server is busy with other pictures; try again in a moment.")
         job = Job(name, settings, self.folder / secrets.token_hex(12))
         job.folder.mkdir()
         self._jobs[job.id] = job
         try:
             yield job
+            if self._closed:
+                raise Refusal(404, GONE)
         except BaseException:
             self.remove(job)
             raise
@@ -153,6 +157,7 @@ class Jobs:
             shutil.rmtree(job.folder, ignore_errors=True)
 
     async def close(self) -> None:
+        self._closed = True
         for job in list(self._jobs.values()):
             self.remove(job)
         await asyncio.to_thread(self._worker.shutdown)
@@ -163,7 +168,7 @@ class Jobs:
             self.remove(job)
         kept = [other for other in self._jobs.values() if other.finished]
         excess = sum(k.upload_bytes + k.result_bytes for k in kept) - self.limits.kept_bytes
-        for index, old in enumerate(kept[:-1]):
+        for index, old in enumerate(other for other in kept if other is not job):
             if excess > 0 or len(kept) - index > self.limits.kept_jobs:
                 excess -= old.upload_bytes + old.result_bytes
                 self.remove(old)

@@ -24,7 +24,7 @@ BYTE = np.dtype(np.uint8)
 def render(path: Path, source: Path, region: Region) -> bytes:
     """`path` is `source` or its result. Both are shown in the source's range of values."""
     view = Picture.open(path).first().map(lambda raster: _view(raster, _levels(source), region))
-    with TemporaryDirectory(dir=source.parent) as folder:
+    with TemporaryDirectory(prefix="unveil-") as folder:
         view.save(png := Path(folder, "view.png"), strip=True)
         return png.read_bytes()
 

@@ -39,7 +39,12 @@ export class Layer {
     if (this.side === "before" && !this.empty) return;
     this.#loading.abort();
     this.#loading = new AbortController();
-    await view(this.overview, job, this.side, { size: OVERVIEW }, this.#loading.signal);
+    try {
+      await view(this.overview, job, this.side, { size: OVERVIEW }, this.#loading.signal);
+    } catch (error) {
+      if (this.#job === job) this.clear(); // so that the next call tries again
+      throw error;
+    }
     this.#sharpening.abort();
     this.#asked = "";
     this.detail.hidden = true;

@@ -8,10 +8,10 @@ const list = byId("pictures");
 const rows = new Map();
 
 /** A few words on how far a picture has come. */
-export function progressText({ state, job, error }) {
+export function progressText({ state, job }) {
   if (state === "working") return `Working… ${Math.floor(job.progress * 100)}%`;
   if (state === "done") return `Ready in ${job.seconds.toFixed(1)} s`;
-  return { waiting: "Waiting…", cancelled: "Cancelled", failed: `Failed: ${error}` }[state];
+  return { waiting: "Waiting…", cancelled: "Cancelled", failed: "Failed" }[state];
 }
 
 export function showList(queue) {
@@ -32,7 +32,7 @@ export function showList(queue) {
 function addRow(picture, queue) {
   const row = fromTemplate("picture");
   const [choose, dismiss, progress] = row.children;
-  row.querySelector(".name").textContent = choose.title = picture.file.name;
+  row.querySelector(".name").textContent = choose.title = choose.ariaLabel = picture.file.name;
   progress.ariaLabel = `Progress of ${picture.file.name}`;
   choose.onclick = () => queue.select(picture);
   dismiss.onclick = () => {
@@ -47,7 +47,7 @@ function showRow(row, picture, selected) {
   const [choose, dismiss, progress] = row.children;
   const { job, file } = picture;
   row.dataset.state = picture.state;
-  row.querySelector(".state").textContent = progressText(picture);
+  row.querySelector(".state").textContent = choose.ariaDescription = progressText(picture);
   if (selected && choose.ariaCurrent !== "true") {
     list.scrollLeft = row.offsetLeft - list.offsetLeft - (list.clientWidth - row.clientWidth) / 2;
   }

@@ -2,7 +2,7 @@
 
 import { json, request, save } from "./api.js";
 import { progressText, showList } from "./list.js";
-import { Queue, unfinished } from "./queue.js";
+import { Queue, stopped, unfinished } from "./queue.js";
 import { settings, setUpSettings } from "./settings.js";
 import { byId, setText } from "./tools.js";
 import { showPicture } from "./viewer.js";
@@ -25,12 +25,11 @@ function show() {
 }
 
 function showState(picture) {
-  const stopped = ["failed", "cancelled"].includes(picture?.state);
   byId("welcome").hidden = Boolean(picture);
-  byId("working").hidden = !picture || !unfinished(picture);
+  byId("working").hidden = !unfinished(picture);
   byId("working").textContent = byId("working").hidden ? "" : progressText(picture);
-  byId("problem").hidden = !stopped;
-  setText(byId("problem-text"), stopped ? (picture.error ?? "Cancelled.") : "");
+  byId("problem").hidden = !stopped(picture);
+  setText(byId("problem-text"), stopped(picture) ? (picture.error ?? "Cancelled.") : "");
 }
 
 function showResult(picture) {
@@ -41,8 +40,10 @@ function showResult(picture) {
   byId("notes").replaceChildren(
     ...(job?.notes ?? []).map((textContent) => Object.assign(document.createElement("li"), { textContent })),
   );
-  byId("terminal").hidden = !job;
-  setText(byId("command"), job?.command ?? "");
+  // Between two jobs it keeps its room, so that the buttons above it stay where they are.
+  byId("terminal").hidden = !job && !unfinished(picture);
+  byId("terminal").style.visibility = job ? "" : "hidden";
+  if (job) setText(byId("command"), job.command);
 
   const count = ready().length;
   const pending = queue.pictures.filter(unfinished).length;

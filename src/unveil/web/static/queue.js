@@ -5,7 +5,8 @@ import { BUSY, forget, json } from "./api.js";
 const AT_ONCE = 2; // one is sent while another is worked on
 const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
-export const unfinished = (picture) => ["waiting", "working"].includes(picture.state);
+export const unfinished = (picture) => ["waiting", "working"].includes(picture?.state);
+export const stopped = (picture) => ["failed", "cancelled"].includes(picture?.state);
 
 /**
  * Each picture is { file, state, job, error, attempt }. `job` is the server's latest word on it,

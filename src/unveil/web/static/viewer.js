@@ -1,6 +1,7 @@
 // Before and after, with a divider, zoom and pan.
 
 import { Layer } from "./layer.js";
+import { stopped } from "./queue.js";
 import { byId, clamp } from "./tools.js";
 
 const STEP = 1.5;
@@ -21,10 +22,10 @@ export async function showPicture(next) {
     [picture, size, zoom] = [next, null, 1];
     before.clear();
   }
-  if (!size || ["failed", "cancelled"].includes(picture.state)) after.clear();
+  if (!size || stopped(picture)) after.clear();
   size = picture?.job?.after ?? size;
   draw();
-  if (!picture?.job) return;
+  if (!picture?.job || stopped(picture)) return;
   await Promise.all([before.load(picture.job), picture.state === "done" && after.load(picture.job)]);
 }
 
