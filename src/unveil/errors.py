@@ -15,7 +15,7 @@ class Cancelled(Exception):
 
 _EXTRAS = {
     "train": ("torch", "onnx", "nncf"),
-    "web": ("fastapi", "starlette", "pydantic", "uvicorn", "python_multipart"),
+    "web": ("fastapi", "starlette", "pydantic", "uvicorn"),
     "cluster": ("dask", "distributed"),
 }
 
