@@ -62,7 +62,7 @@ class Settings:
         """Settings from one task or several, and one model or several."""
         tasks = [task] if isinstance(task, str) else task
         models = [model] if isinstance(model, str | os.PathLike) else model or []
-        return cls(tuple(tasks), tuple(map(os.fspath, models)), **rest)
+        return cls(tuple(tasks), tuple(os.fspath(name) for name in models), **rest)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tasks", tuple(self.tasks))

@@ -69,7 +69,8 @@ def restore(image: Any, task: str | Sequence[str], model: Models = None, **setti
         )
         size = sum(f.height * f.width * f.channels * f.dtype.itemsize for f in result.frames)
         result = result.loaded() if size <= LOADED_BYTES else result
-        return Restored(**vars(result) | {"_settings": asked})
+        parts: dict[str, Any] = vars(result) | {"_settings": asked}
+        return Restored(**parts)
 
     from PIL.Image import Image
 

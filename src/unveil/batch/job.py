@@ -1,6 +1,5 @@
 """A job over files and folders, from its plan to its last result."""
 
-import os
 from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -13,6 +12,7 @@ from unveil.batch.record import Record
 from unveil.batch.workers import Outcome, Threads, Workers, run
 from unveil.engine.chain import Chain
 from unveil.errors import UnveilError, UsageError
+from unveil.machine import cores
 from unveil.media.formats import FORMATS
 from unveil.models import catalogue
 from unveil.settings import Settings

@@ -18,18 +18,18 @@ app = typer.Typer(
 )
 
 # Commands, in the order that the help lists them.
-app.command()(train.train)
-app.command()(train.degrade)
 app.command()(restore.upscale)
 app.command()(restore.dehaze)
 app.command()(restore.derain)
 app.command()(restore.restore)
+app.command()(serve.serve)
 app.command()(evaluate.evaluate)
 app.command()(figures.compare)
 app.command()(figures.inspect)
 app.command()(models.models)
 app.command()(models.export)
-app.command()(serve.serve)
+app.command()(train.train)
+app.command()(train.degrade)
 
 
 def _show_version(asked: bool) -> None:
