@@ -6,7 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -67,10 +67,16 @@ def restore_video(
         else:
             with (
                 whole_file(target) as unfinished,
-                _removed_unless_resumable(unfinished.with_suffix(".resume")) as kept,
+                Journal(unfinished.with_suffix(".resume")) as journal,
                 open_sink(unfinished, kind, video, settings) as sink,
             ):
-                job.run(sink, Journal(kept, job.identity(source, sink)) if source else None)
+                if source:
+                    journal.open(job.identity(source, sink))
+                if journal.discarded:
+                    sink.notes.append(
+                        "An unfinished try had other settings or input; it was not used."
+                    )
+                job.run(sink, journal if source else None)
         if video.ended_early:
             raise UnveilError(
                 "Standard input was cut off, so the result is short; check its sender."
@@ -82,16 +88,6 @@ def restore_video(
 
 pipe = restore_video
 """The name under which the command calls it for `-`."""
-
-
-@contextmanager
-def _removed_unless_resumable(journal: Path) -> Iterator[Path]:
-    try:
-        yield journal
-    except UnveilError:  # the same job would only fail again
-        journal.unlink(missing_ok=True)
-        raise
-    journal.unlink(missing_ok=True)
 
 
 class _Job:

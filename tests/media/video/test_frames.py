@@ -20,7 +20,7 @@ X265 = {"x265-params": "log-level=none:pools=1:cutree=0", "preset": "ultrafast",
 def test_uneven_times_survive_between_all_containers(clips, source, target):
     gaps = np.random.default_rng(list((source + target).encode())).integers(5, 300, 14)
     given = clips.read(clips.make(f"in.{source}", (1000 + gaps.cumsum()).tolist(), sounds=[True]))
-    result = clips.restore(given.path, f"out.{target}")
+    result = clips.restore(given.path, f"out.{target}", quality=100)
     assert result.times == given.times and given.times[0] > 1
     assert result.codec == ("vp9" if target == "webm" else "h264")
     for number in (0, 7, 13):
@@ -47,8 +47,7 @@ def test_matrix_range_and_depth_are_kept(clips, matrix, full, pixels):
     before, after = given.frames[0], result.frames[0]
     assert after.format.name == pixels
     assert (after.colorspace, after.color_range) == (before.colorspace, before.color_range)
-    assert abs(result.quarters() - given.quarters()).max() < 0.3
-    assert abs(result.quarters() - clips.corners).max() < 2
+    assert np.array_equal(result.quarters(), given.quarters())
 
 
 def test_ten_bits_keep_their_fine_steps(clips):

@@ -11,7 +11,7 @@ import av
 import numpy as np
 import pytest
 
-from unveil import UnveilError
+from unveil import UnveilError, UsageError
 from unveil.api.video import pipe
 from unveil.settings import Settings
 
@@ -28,11 +28,11 @@ def feed(monkeypatch):
     reading, writing = os.pipe()
 
     def send(chunks):
-        with suppress(BrokenPipeError), open(writing, "wb", 0) as sender:
+        with suppress(BrokenPipeError), os.fdopen(writing, "wb", 0) as sender:
             for chunk in chunks:
                 sender.write(chunk)
 
-    with ThreadPoolExecutor(1) as pool, open(reading) as stdin:
+    with ThreadPoolExecutor(1) as pool, os.fdopen(reading) as stdin:
         monkeypatch.setattr(sys, "stdin", stdin)
         yield lambda chunks: pool.submit(send, chunks)
 
@@ -63,7 +63,7 @@ def run(monkeypatch, receiver, source=None, **settings):
 
 @pytest.mark.parametrize(
     ("name", "format", "codec"),
-    [("in.mkv", None, None), ("in.ts", "mp4", "hevc"), ("in.webm", "webm", "av1")],
+    [("in.mkv", None, None), ("in.ts", "mkv", "hevc"), ("in.webm", "webm", "av1")],
 )
 def test_pipe_to_pipe_keeps_frames_times_and_sound(clips, feed, monkeypatch, name, format, codec):
     given = clips.read(clips.make(name, TIMES, sounds=[True]))
@@ -72,6 +72,9 @@ def test_pipe_to_pipe_keeps_frames_times_and_sound(clips, feed, monkeypatch, nam
     result = clips.read(io.BytesIO(receiver.data))
     assert result.times == given.times
     assert len(result.sounds[0]) == len(given.sounds[0])
+    with av.open(io.BytesIO(receiver.data)) as file, given.opened() as original:
+        heard, played = (list(each.decode(audio=0))[20].to_ndarray() for each in (file, original))
+    assert np.array_equal(heard, played)
     assert abs(result.quarters(40) - given.quarters(40)).mean() < 3
 
 
@@ -111,6 +114,11 @@ def test_a_feed_without_video_is_refused(clips, feed, data):
     feed([data])
     with pytest.raises(UnveilError, match="Standard input"):
         clips.restore(None)
+
+
+def test_mp4_is_refused_for_a_pipe(clips, monkeypatch):
+    with pytest.raises(UsageError, match="mkv"):
+        run(monkeypatch, Receiver(pytest.fail), clips.make(), format="mp4")
 
 
 def test_a_reader_that_leaves_ends_the_job(clips, monkeypatch):

@@ -7,7 +7,7 @@ import threading
 import numpy as np
 import pytest
 
-from unveil.errors import Cancelled
+from unveil.errors import Cancelled, UsageError
 
 TIMES = np.random.default_rng(0).integers(20, 60, 120).cumsum().tolist()
 KILLED = """
@@ -115,6 +115,22 @@ def test_frames_from_another_job_are_discarded(clips, change):
         journal.write_bytes(journal.read_bytes().replace(b"journal 1", b"journal 2"))
     result, made = finish(clips, source, "out.mp4", quality=79 if change == "settings" else None)
     assert made == len(result.frames) == len(TIMES)
+    assert "not used" in result.notes[0]
+
+
+def test_a_mistyped_second_try_loses_nothing(clips):
+    source = clips.make(times=TIMES)
+    interrupt(clips, source, "out.mp4")
+    with pytest.raises(UsageError):
+        clips.restore(source, codec="h246")
+    assert finish(clips, source, "out.mp4")[1] < 70
+
+
+def test_a_job_that_is_stopped_before_any_frame_leaves_nothing(clips):
+    (cancel := threading.Event()).set()
+    with pytest.raises(Cancelled):
+        clips.restore(clips.make(), cancel=cancel)
+    assert clips.left() == []
 
 
 def test_dehazing_joins_without_a_step(clips):

@@ -30,8 +30,12 @@ class Container:
     """The encoder for sound that cannot be copied."""
     subtitles: str
     """The encoder for text that cannot be copied."""
-    tags: frozenset[str] | None = None
-    """The metadata that have a standard place, or None if any name has."""
+    tags: frozenset[str] = frozenset()
+    """The metadata that have a standard place in a QuickTime file. Matroska takes any name."""
+
+    @property
+    def quicktime(self) -> bool:
+        return self.muxer in ("mp4", "mov")
 
     def codec(self, name: str | None, deep: bool) -> Codec:
         """The codec asked for, or the default for this depth."""

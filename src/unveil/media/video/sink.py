@@ -1,5 +1,6 @@
 """Writes the result: the new video track, and all else that the source holds."""
 
+import errno
 import heapq
 import math
 from collections.abc import Iterable, Iterator
@@ -12,7 +13,7 @@ import av
 from av.container import OutputContainer
 from av.stream import Stream
 
-from unveil.errors import UnveilError
+from unveil.errors import UnveilError, UsageError
 from unveil.media.video import tags
 from unveil.media.video.encoder import Coded, Encoder
 from unveil.media.video.kinds import Container
@@ -27,6 +28,8 @@ def open_sink(
 ) -> Iterator["Sink"]:
     """A file, or a stream that gets each frame as soon as it is ready."""
     live = not isinstance(target, Path)
+    if live and kind.quicktime:
+        raise UsageError(f"{kind.name} needs a file that can be rewound; pipe mkv or webm instead.")
     try:
         output = av.open(target, "w", kind.muxer)
         try:
@@ -42,7 +45,7 @@ def open_sink(
                 if lost := ", ".join(tags.missing(meant, written)):
                     sink.notes.append(f"These tags have no place in {kind.name}: {lost}.")
     except av.FFmpegError as error:
-        if isinstance(error, OSError):
+        if isinstance(error, OSError) and error.errno != errno.EPERM:  # a muxer's plain −1
             raise
         raise UnveilError(
             f"The video cannot be written as {kind.name} ({error.strerror}); "
@@ -68,7 +71,7 @@ class Sink:
         self._carriers: dict[int, Carrier] = {}
         self._others, self._reached = source.others(), -math.inf
         self._earliest: dict[int, int] = {}
-        self._quicktime = kind.tags is not None
+        self._quicktime = kind.quicktime
         covers = []
         for track in source.container.streams:
             if track.index == source.stream.index:
@@ -78,7 +81,7 @@ class Sink:
             elif is_cover(track) and kind.muxer == "matroska":
                 covers.append(track)
             elif not self._is_made_again(track) and (
-                carrier := carrier_for(track, output, kind, self.notes.append)
+                carrier := carrier_for(track, output, kind, live, self.notes.append)
             ):
                 self._carriers[track.index] = carrier
                 self._label(carrier.stream, track)
@@ -150,9 +153,9 @@ class Sink:
     def _options(self, kind: Container, live: bool) -> dict[str, str]:
         # Packets arrive in order, so the muxer need not wait long for a silent track.
         options = {"max_interleave_delta": "500000", "flush_packets": str(int(live))}
-        if kind.tags is None:
+        if not kind.quicktime:
             return options | ({"cluster_time_limit": "0"} if live else {})
-        flags = ["frag_every_frame", "delay_moov", "default_base_moof"] if live else ["faststart"]
+        flags = ["faststart"]
         unusual = any(name.lower() not in kind.tags for name in self._output.metadata)
         if unusual and not any(map(is_cover, self._output.streams)):  # a cover excludes free names
             flags.append("use_metadata_tags")

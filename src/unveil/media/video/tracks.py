@@ -31,6 +31,27 @@ class Copy:
             yield packet
 
 
+class Broadcast(Copy):
+    """AAC that repeats its settings in every packet, for a stream that needs them at its start."""
+
+    def __init__(self, track: Stream, output: OutputContainer, kind: Container) -> None:
+        assert isinstance(track, av.AudioStream)
+        if track.cctx.profile != "LC":
+            raise ValueError("FFmpeg's encoder, which spells the settings, has no other profile")
+        speller = av.CodecContext.create("aac", "w")
+        speller.rate, speller.layout, speller.format = track.cctx.rate, track.cctx.layout, "fltp"
+        speller.open()
+        self.stream = output.add_stream_from_template(track, opaque=True)
+        self.stream.cctx.extradata = speller.extradata
+
+    def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
+        if packet is not None and packet.size > 9:
+            data = bytes(packet)
+            bare = av.Packet(data[7 if data[1] & 1 else 9 :])  # the longer header has a checksum
+            bare.is_keyframe = True
+            yield _timed(bare, self.stream, packet)
+
+
 class Sound:
     """Sound in a codec that the container refuses."""
 
@@ -71,25 +92,24 @@ class Text:
     def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
         if packet is None or not (cue := packet.stream.cctx.decode2(packet)):
             return
-        written = self.stream.cctx.encode_subtitle(cue)
-        written.stream, written.time_base = self.stream, packet.time_base
-        written.pts = written.dts = packet.pts
-        written.duration = packet.duration
-        yield written
+        yield _timed(self.stream.cctx.encode_subtitle(cue), self.stream, packet)
 
 
 Carrier = Copy | Sound | Text
 
 
 def carrier_for(
-    track: Stream, output: OutputContainer, kind: Container, note: Callable[[str], None]
+    track: Stream, output: OutputContainer, kind: Container, live: bool, note: Callable[[str], None]
 ) -> Carrier | None:
     """Add the track to `output` in the best way that the container allows, and note any loss."""
     name = describe(track)
-    if _fits(Copy, track, kind):
+    # A file's muxer goes back to put the settings in its header, which a stream's cannot.
+    late = live and track.cctx and track.name == "aac" and not track.cctx.extradata
+    copy = Broadcast if late else Copy
+    if _fits(copy, track, kind):
         if track.type == "video" and not is_cover(track):
             note(f"{name} was copied, not restored.")
-        return Copy(track, output, kind)
+        return copy(track, output, kind)
     convert = Sound if track.type == "audio" else Text if _is_text(track) else None
     if convert and track.cctx and _fits(convert, track, kind):
         carrier = convert(track, output, kind)
@@ -117,6 +137,12 @@ def attach_cover(track: Stream, picture: bytes, output: OutputContainer) -> None
     name = track.metadata.get("filename", f"cover-{track.index}.{suffix}")
     mime = track.metadata.get("mimetype") or mimetypes.types_map.get(f".{suffix}", "image/png")
     output.add_attachment(name, mime, picture)
+
+
+def _timed(packet: av.Packet, stream: Stream, like: av.Packet) -> av.Packet:
+    packet.stream, packet.time_base, packet.duration = stream, like.time_base, like.duration
+    packet.pts = packet.dts = like.pts
+    return packet
 
 
 def _is_text(track: Stream) -> bool:
