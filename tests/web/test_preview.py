@@ -54,6 +54,14 @@ def test_no_data_is_clear(tmp_path):
     assert np.asarray(shown(tmp_path / "a.tif"))[..., 1].tolist() == [[0, 255], [255, 255]]
 
 
+@pytest.mark.parametrize("opaque", [255, 65535])
+def test_a_deep_map_s_opaque_parts_are_opaque(tmp_path, opaque):
+    pixels = np.full((2, 2, 4), 9000, np.uint16)
+    pixels[..., 3] = [[0, opaque], [opaque, opaque]]
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", extrasamples=["unassalpha"])
+    assert np.asarray(shown(tmp_path / "a.tif"))[..., 3].tolist() == [[0, 255], [255, 255]]
+
+
 def test_a_phone_s_heic_is_upright_and_keeps_its_colours(shared):
     view = shown(shared / "formats/pillow_heif/arrow.heic", size=504)
     expected = Image.open(shared / "formats/derived/display_p3.jpg")
