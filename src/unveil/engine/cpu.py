@@ -1,63 +1,113 @@
 """The OpenVINO back end."""
 
+import os
+import platform
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from unveil.models.graphs import bound, to_bfloat16
+from unveil.engine import cache
+from unveil.models import foreign, graphs, int8
 from unveil.models.model import Model
-from unveil.models.runtime import core, ops, ov
+from unveil.models.runtime import EXACT, core, ops, ov
 from unveil.raster import Pixels
 
 Kind = np.dtype[Any]
 
 
+def _precision(model: Model, asked: str, deep: bool) -> str:
+    """The fastest arithmetic that this CPU and this model have, no coarser than was asked."""
+    if asked == "auto":
+        # Nothing is known of how another maker's graph takes rounding.
+        asked = "float32" if deep or not model.network else "int8"
+    # On Arm, OpenVINO lacks the int8 layers that make it pay.
+    if asked == "int8" and model.calibrated and platform.machine().lower() in ("x86_64", "amd64"):
+        return "int8"
+    native = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "bfloat16" if asked != "float32" and native else "float32"
+
+
 def _with_pixel_ends(graph: ov.Model, given: Kind, wanted: Kind | None) -> ov.Model:
-    """Make `graph` take N×H×W×3 pixels of the type `given`, and give the type `wanted`."""
+    """Make `graph` take N×H×W×3 pixels of the type `given`, and give H×1×W×C of `wanted`."""
     planes, *others = graph.get_parameters()
     shape = planes.get_partial_shape()
     pixels = ops.parameter(ov.PartialShape([shape[0], shape[2], shape[3], 3]), given)
-    value = ops.convert(pixels, ov.Type.f32)
+    value = ops.convert(ops.transpose(pixels, np.array([0, 3, 1, 2])), ov.Type.f32)
     if given.kind == "u":
         value = ops.multiply(value, np.float32(1 / np.iinfo(given).max))
-    planes.output(0).replace(ops.transpose(value, np.array([0, 3, 1, 2])).output(0))
+    planes.output(0).replace(value.output(0))
     result = graph.get_results()[0].input_value(0)
+    if wanted == np.uint8:
+        limits = map(np.float32, (0, 1, 0, 255))
+        result = ops.convert(ops.fake_quantize(result, *limits, 256), wanted)
+    elif wanted == np.uint16:
+        result = ops.round(ops.multiply(result, np.float32(65535)), "half_to_even")
+        result = ops.convert(result, wanted)
     if wanted is not None:
-        if wanted.kind == "u":
-            result = ops.multiply(result, np.float32(np.iinfo(wanted).max))
-            result = ops.convert(ops.round(result, "half_to_even"), wanted)
-        result = ops.transpose(result, np.array([0, 2, 3, 1])).output(0)
+        # With the batch as channels, OpenVINO need not reorder the result a second time.
+        result = ops.transpose(result, np.array([2, 0, 3, 1])).output(0)
     return ov.Model([result], [pixels, *others])
 
 
 class OpenVino:
-    """Runs a model's graphs, each call on one core."""
+    """Runs a model's graphs, each call on one core, so that more cores change no result.
 
-    def __init__(self, model: Model, precision: str, threads: int) -> None:
-        self.model, self.precision, self.threads = model, precision, threads
+    A graph is compiled once for all sizes. Fixed sizes would be a few percent faster, but each
+    would cost a compilation, and a padded border is not the network's own.
+    """
+
+    def __init__(self, model: Model, precision: str, threads: int, deep: bool) -> None:
+        self.model, self.threads = model, threads
+        self.precision = _precision(model, precision, deep)
+        self.tile = 384
         self._lock = threading.Lock()
         self._compiled: dict[object, tuple[ov.CompiledModel, list[ov.InferRequest]]] = {}
 
+    def _graph(self, step: str) -> ov.Model:
+        if not self.model.network:
+            return foreign.graph(self.model)
+        tensors = self.model.tensors()
+        graph = graphs.bound(tensors, step)
+        if self.precision == "int8" and step == "apply":
+            int8.to_int8(graph, tensors)
+        elif self.precision != "float32":
+            graphs.to_bfloat16(graph)
+        return graph
+
+    @cached_property
+    def _identity(self) -> list[bytes]:
+        """All that a compiled graph depends on, the code that builds it included."""
+        machine = [core().get_property("CPU", "FULL_DEVICE_NAME"), ov.__version__]
+        limits = [os.environ.get(f"{name}_MAX_CPU_ISA") for name in ("ONEDNN", "DNNL")]
+        sources = [__file__, foreign.__file__, graphs.__file__, int8.__file__]
+        code = [Path(source).read_bytes() for source in sources]
+        tensors = [tensor.tobytes() for _, tensor in sorted(self.model.tensors().items())]
+        facts = repr([machine, limits, self.precision, int8.largest_weight()])
+        return [cache.name_for([facts.encode(), *code, *tensors]).encode()]
+
     def _compile(self, step: str, given: Kind, wanted: Kind | None) -> ov.CompiledModel:
-        graph = bound(self.model.tensors(), step)
-        if self.precision == "bfloat16":
-            to_bfloat16(graph)
-        settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
-            "NUM_STREAMS": str(self.threads),
-            "INFERENCE_NUM_THREADS": self.threads,
-            "ENABLE_CPU_PINNING": False,
-        }
-        return core().compile_model(_with_pixel_ends(graph, given, wanted), "CPU", settings)
+        settings = EXACT | {"NUM_STREAMS": str(self.threads), "INFERENCE_NUM_THREADS": self.threads}
+        if self.precision == "bfloat16" and not self.model.network:
+            settings["INFERENCE_PRECISION_HINT"] = "bf16"
+        name = cache.name_for([*self._identity, f"{step} {given} {wanted}".encode()])
+        if stored := cache.fetch(name):
+            with suppress(RuntimeError):
+                return core().import_model(stored, "CPU", settings)
+        graph = _with_pixel_ends(self._graph(step), given, wanted)
+        compiled = core().compile_model(graph, "CPU", settings)
+        cache.store(name, compiled.export_model().getvalue())
+        return compiled
 
     @contextmanager
     def run(
         self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: Kind | None
     ) -> Iterator[Pixels]:
-        """Lend the result of the graph `step` on N×H×W×3 `pixels`, until the block ends."""
+        """See `runner.Backend`."""
         key = (step, pixels.dtype, wanted)
         with self._lock:
             if key not in self._compiled:
@@ -65,7 +115,8 @@ class OpenVino:
             compiled, idle = self._compiled[key]
             # Threads that share a request get each other's results.
             request = idle.pop() if idle else compiled.create_infer_request()
-        request.start_async({0: np.ascontiguousarray(pixels), **others})
+        request.start_async({0: pixels, **others})
         request.wait()
-        yield request.get_output_tensor().data
+        result = request.get_output_tensor().data
+        yield result if wanted is None else result.swapaxes(0, 1)
         idle.append(request)

@@ -1,31 +1,48 @@
 """Runs one model on RGB rasters of any size, in two steps: measure, then apply."""
 
-import os
+import platform
+import shutil
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache, lru_cache
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from unveil.engine import samples
-from unveil.engine.cpu import OpenVino
-from unveil.engine.tiles import Span, spans, tiled
+from unveil.engine.tiles import Span, grid, tiled
+from unveil.machine import cores
 from unveil.models.model import Model
 from unveil.raster import Pixels, Raster
 
 State = NDArray[np.float32]
+PATCHES = 16
 
 
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "unveil-tile")
+class Backend(Protocol):
+    model: Model
+    precision: str
+    threads: int
+    tile: int
+    """The side of a tile that suits it."""
+
+    def run(
+        self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: np.dtype[Any] | None
+    ) -> AbstractContextManager[Pixels]:
+        """Lend the result of the `step` "measure" or "apply" on N×H×W×3 `pixels`.
+
+        That is the state, or 1×H×W×C cells of the type `wanted`: see `nn.Network.restore`.
+        """
 
 
 class Runner:
     """A model that is ready to run. Any number of threads may use it at once."""
 
-    def __init__(self, backend: OpenVino) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend, self.model, self.precision = backend, backend.model, backend.precision
 
     def measure(self, rgb: Raster) -> State | None:
@@ -34,7 +51,7 @@ class Runner:
         if geometry.overview:
             sample = samples.overview(rgb, geometry.overview)
         elif geometry.patches:
-            sample = samples.patches(rgb, geometry.patches, 16)
+            sample = samples.patches(rgb, geometry.patches, PATCHES)
         else:
             return None
         with self._backend.run("measure", sample, {}, None) as state:
@@ -49,36 +66,45 @@ class Runner:
         dtype: DTypeLike | None = None,
     ) -> Raster:
         """The lazy result for 3 channels of uint8, uint16, or float32 in 0-1."""
-        geometry, scale = self.model.geometry, self.model.scale
+        backend, geometry, scale = self._backend, self.model.geometry, self.model.scale
         wanted: np.dtype[Any] = np.dtype(dtype or rgb.dtype)
         shared = {} if state is None else {"state": np.asarray(state, np.float32)}
         if scale == 1:
             shared["strength"] = np.array([strength], np.float32)
 
         def restore(pixels: Pixels, row: Span, column: Span, target: Pixels) -> None:
-            others = dict(shared)
+            others, (height, width, _) = dict(shared), pixels.shape
             if geometry.overview:
                 others["rows"] = _centres(row.read, rgb.height)
                 others["columns"] = _centres(column.read, rgb.width)
-            with self._backend.run("apply", pixels[None], others, wanted) as cells:
+            if (size := geometry.padded(height, width)) != (height, width):
+                extra = ((0, size[0] - height), (0, size[1] - width), (0, 0))
+                pixels = np.pad(pixels, extra, "symmetric")
+            with backend.run("apply", pixels[None], others, wanted) as cells:
                 _place(cells[0, row.within, column.within], target, scale)
 
-        down, across = (
-            spans(length, tile or 320, geometry.margin, geometry.alignment)
-            for length in (rgb.height, rgb.width)
-        )
-        threads = self._backend.threads
+        down, across = grid(rgb.height, rgb.width, scale, geometry, tile, backend.tile)
+        pool, ahead = _pool(backend.threads), backend.threads
         return Raster(
             rgb.height * scale,
             rgb.width * scale,
             3,
             wanted,
-            lambda: tiled(rgb, down, across, scale, wanted, restore, _pool(threads), threads),
+            lambda: tiled(rgb, down, across, scale, wanted, restore, pool, ahead),
         )
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """All models share it, so that a chain or a batch keeps to its number of threads."""
+    return ThreadPoolExecutor(threads, "unveil-tile")
 
 
 def _place(cells: Pixels, target: Pixels, scale: int) -> None:
     """Copy H×W×(scale·scale·3) cells to the (H·scale)×(W·scale)×3 pixels that they are."""
+    if scale == 1:
+        target[:] = cells
+        return
     run = np.dtype((np.void, 3 * scale * cells.itemsize))  # a cell's row, moved as one item
     height, width, _ = cells.shape
     target.reshape(height, scale, width, -1).view(run)[..., 0] = cells.view(run).swapaxes(1, 2)
@@ -88,7 +114,34 @@ def _centres(pixels: slice, length: int) -> NDArray[np.float32]:
     return ((np.arange(pixels.start, pixels.stop) + 0.5) / length).astype(np.float32)
 
 
+@cache
+def _gpu() -> str | None:
+    """Importing torch takes seconds, so first look for a sign of a GPU that costs nothing."""
+    apple = sys.platform == "darwin" and platform.machine() == "arm64"
+    if not (apple or shutil.which("nvidia-smi")) or not find_spec("torch"):
+        return None
+    from unveil.engine.gpu import available
+
+    return next(filter(available, ["mps" if apple else "cuda"]), None)
+
+
 @lru_cache(maxsize=16)
+def _open(model: Model, device: str, precision: str, threads: int, deep: bool) -> Runner:
+    if device == "auto":
+        device = (_gpu() if model.network and precision != "int8" else None) or "cpu"
+    if device == "cpu":
+        from unveil.engine.cpu import OpenVino
+
+        return Runner(OpenVino(model, precision, threads, deep))
+    from unveil.engine.gpu import Torch
+
+    return Runner(Torch(model, device, precision, deep))
+
+
+_opening = threading.Lock()
+_cores = cache(cores)
+
+
 def open_runner(
     model: Model,
     device: str = "auto",
@@ -96,7 +149,6 @@ def open_runner(
     threads: int | None = None,
     deep: bool = False,
 ) -> Runner:
-    """`deep` says that the picture has more than 8 bits."""
-    if precision in ("auto", "int8"):
-        precision = "float32" if deep else "bfloat16"
-    return Runner(OpenVino(model, precision, threads or os.cpu_count() or 1))
+    """The one runner for these settings. `deep` says that the picture has more than 8 bits."""
+    with _opening:
+        return _open(model, device, precision, min(threads or _cores(), _cores()), deep)

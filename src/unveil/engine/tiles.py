@@ -8,7 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from unveil.models.model import Geometry
 from unveil.raster import Pixels, Raster
+
+BAND_PIXELS = 2**25
+"""A very wide picture gets lower tiles, so that a band of its result holds about this many."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,24 @@ def spans(length: int, most: int, margin: int, alignment: int) -> list[Span]:
         Span(slice(start, start + size), slice(cuts[index], cuts[index + 1]))
         for index, start in enumerate(starts)
     ]
+
+
+def grid(
+    height: int, width: int, scale: int, geometry: Geometry, asked: int | None, usual: int
+) -> tuple[list[Span], list[Span]]:
+    """The spans down and across. They never depend on the threads, so neither does a result."""
+    margin, alignment = geometry.margin, geometry.alignment
+    if geometry.fixed:
+        tall, wide = (side - 2 * margin for side in geometry.fixed)
+    elif asked:
+        tall = wide = asked
+    else:
+        wide = usual
+        tall = min(usual, max(4 * margin, 16, BAND_PIXELS // (width * scale**2)))
+        if height <= tall and 8 * max(margin, 16) <= max(height, width) and width <= wide:
+            # One tile would leave every core but one idle.
+            tall, wide = (-(-height // 2), wide) if height > width else (tall, -(-width // 2))
+    return spans(height, tall, margin, alignment), spans(width, wide, margin, alignment)
 
 
 class Rows:

@@ -12,11 +12,12 @@ from numpy.typing import DTypeLike, NDArray
 
 from unveil.errors import UnveilError, UsageError
 from unveil.files import whole_file
+from unveil.machine import cores
 from unveil.media import colour
 from unveil.media.bands import Keeper
 from unveil.media.fitting import fit
 from unveil.media.formats import FORMATS, format_named, sniff
-from unveil.media.limits import check_size, reading
+from unveil.media.limits import check_size, one_line, reading
 from unveil.media.metadata import Encoding, Frame, Metadata
 from unveil.media.upright import upright
 from unveil.raster import Pixels, Raster
@@ -108,11 +109,9 @@ class Picture:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         """The first frame: H×W if it is plain grey, else H×W×C."""
         pixels = self._frames[0].raster.array()
-        pixels = np.array(pixels[..., 0] if pixels.shape[2] == 1 else pixels, dtype, copy=copy)
-        if pixels.base is not None or not copy:  # it may be the picture's own memory
-            pixels = pixels.view()
-            pixels.flags.writeable = False
-        return pixels
+        view = pixels[..., 0] if pixels.shape[2] == 1 else pixels.view()
+        view.flags.writeable = False  # it may be the picture's own memory
+        return np.array(view, dtype, copy=copy)
 
     def save(
         self,
@@ -131,23 +130,24 @@ class Picture:
         format = format_named(format or path.suffix)
         if quality is not None and quality not in range(1, 101):
             raise UsageError(f"the quality is {quality}; give a whole number from 1 to 100")
-        passing: list[OSError] = []
+        passing: list[Exception] = []
         frames = [
             Frame(_watching(raster, passing), metadata.stripped() if strip else metadata)
             for raster, metadata in self._frames
         ]
         frames = fit(frames, self.format, format, path)
         codec = import_module(f"unveil.media.codecs.{format}")
-        encoding = Encoding(quality, threads or min(os.cpu_count() or 1, 8))
+        encoding = Encoding(quality, threads or min(cores(), 8))
         try:
             with whole_file(path) as partial, partial.open("wb") as file:
                 notes = codec.write(file, frames, encoding) or []
-        except OSError as error:
-            if error in passing:
+        except Exception as error:
+            if error in passing or isinstance(error, UnveilError):
                 raise
-            raise UnveilError(
-                f"cannot write {path}: {error.strerror or error}; make room or choose another place"
-            ) from error
+            cause = f"{one_line(error)}; choose a smaller size or another format"
+            if isinstance(error, OSError) and error.errno:
+                cause = f"{error.strerror}; make room or choose another place"
+            raise UnveilError(f"cannot write {path}: {cause}") from error
         return list(dict.fromkeys([n for frame in frames for n in frame.metadata.notes] + notes))
 
 
@@ -161,13 +161,13 @@ def _blaming(path: Path, raster: Raster) -> Raster:
     return replace(raster, bands=bands)
 
 
-def _watching(raster: Raster, errors: list[OSError]) -> Raster:
+def _watching(raster: Raster, errors: list[Exception]) -> Raster:
     """Record what making the pixels raises, so that it is not taken for a failure to write."""
 
     def bands() -> Iterator[Pixels]:
         try:
             yield from raster.bands()
-        except OSError as error:
+        except Exception as error:
             errors.append(error)
             raise
 

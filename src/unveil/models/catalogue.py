@@ -20,25 +20,26 @@ def shipped() -> list[Model]:
 
 def scales(name: Name) -> tuple[int, ...]:
     """The scales that `name` was trained for, smallest first. They are (1,) for haze and rain."""
-    return tuple(model.scale for model in _family(name))
+    return tuple(model.scale for model in family(name))
 
 
 def load(name: Name, task: str | None = None, scale: int | None = None) -> Model:
     """Open a shipped model, a file or a training run's folder, by default at its largest scale."""
-    family = _family(name)
-    if task not in (None, family[0].task):
+    models = family(name)
+    if task not in (None, models[0].task):
         fitting = ", ".join(dict.fromkeys(m.name for m in shipped() if m.task == task))
-        raise UsageError(f"{name} is a model to {family[0].task}, not to {task}; use {fitting}")
-    for model in reversed(family):
+        raise UsageError(f"{name} is a model to {models[0].task}, not to {task}; use {fitting}")
+    for model in reversed(models):
         if scale in (None, model.scale):
             return model
-    trained = " or ".join(str(model.scale) for model in family)
+    trained = " or ".join(str(model.scale) for model in models)
     raise UsageError(f"{name} has no weights for the scale {scale}; use {trained}")
 
 
-def _family(name: Name) -> list[Model]:
-    if family := _shipped_families().get(str(name)):
-        return family
+def family(name: Name) -> list[Model]:
+    """The model `name` at each of its scales, smallest first."""
+    if models := _shipped_families().get(str(name)):
+        return models
     path = Path(name).expanduser()
     if path.is_dir():
         path /= RUN_RESULT

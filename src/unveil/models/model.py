@@ -27,10 +27,15 @@ class Geometry:
     alignment: int
     patches: int = 0
     overview: int = 0
-    multiple: tuple[int, int] = (1, 1)
-    """Another maker's graph may need a tile's height and width to be multiples of these..."""
-    fixed: bool = False
-    """...or to be exactly these."""
+    multiple: int = 1
+    least: int = 1
+    fixed: tuple[int, int] | None = None
+    """Another maker's graph may need sides that are multiples, or large enough, or just these."""
+
+    def padded(self, height: int, width: int) -> tuple[int, ...]:
+        """The size at which the graph can take a tile."""
+        sides = (max(side, self.least) for side in (height, width))
+        return self.fixed or tuple(side + -side % self.multiple for side in sides)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,10 @@ import openvino as ov
 import openvino.opset13 as ops
 from openvino import passes
 
-__all__ = ["core", "ops", "ov", "passes"]
+__all__ = ["EXACT", "core", "ops", "ov", "passes"]
+
+EXACT: dict[str, object] = {"INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+"""Settings under which a graph runs in its own types, and leaves its cores to the system."""
 
 
 @cache

@@ -55,16 +55,13 @@ def _trace(
     return onnx.load_from_string(file.getvalue())
 
 
-def _shortened(model: onnx.ModelProto) -> bytes:
-    """Name the weights as the state dict does, and number the rest, which halves the size."""
-    names = {value.name: value.name.removeprefix("network.") for value in model.graph.input}
-    names |= {"": "", "output": "output"}
+def _stored(model: onnx.ModelProto) -> bytes:
+    """Name the weights as the state dict does. Other values keep their modules' names."""
     for value in model.graph.input:
-        value.name = names[value.name]
+        value.name = value.name.removeprefix("network.")
     for node in model.graph.node:
         node.name = ""
-        node.input[:] = [names[name] for name in node.input]
-        node.output[:] = [names.setdefault(name, f"t{len(names)}") for name in node.output]
+        node.input[:] = [name.removeprefix("network.") for name in node.input]
     return model.SerializeToString()
 
 
@@ -81,7 +78,7 @@ def step_graphs(network: Network) -> dict[str, bytes]:
     if network.overview:
         inputs |= {"rows": torch.zeros(18), "columns": torch.zeros(24)}
     graphs["apply"] = _trace(network, network.restore, inputs, weights=False)
-    return {name: _shortened(graph) for name, graph in graphs.items()}
+    return {name: _stored(graph) for name, graph in graphs.items()}
 
 
 def whole_graph(network: Network) -> onnx.ModelProto:

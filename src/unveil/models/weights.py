@@ -1,18 +1,29 @@
 """Between torch modules and model files. This needs the `train` extra."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from unveil.errors import UnveilError, UsageError
+from unveil.models import graphs, int8
 from unveil.models.model import GRAPH, RANGE, Geometry, Model, Tensors, write
 from unveil.models.tracing import step_graphs
 from unveil.nn import Network, build
+
+
+def _feeds(network: Network, pictures: Tensor) -> Iterator[list[NDArray[np.float32]]]:
+    """The inputs of the graph "apply" for each picture."""
+    for picture in pictures.detach().to("cpu", torch.float32).split(1):
+        with torch.no_grad():
+            state = [network.measure(picture)] if network.patches else []
+        strength = [torch.ones(1)] if network.scale == 1 else []
+        yield [tensor.contiguous().numpy() for tensor in (picture, *state, *strength)]
 
 
 def describe(
@@ -33,7 +44,10 @@ def describe(
     for name, graph in step_graphs(network).items():
         tensors[GRAPH + name] = np.frombuffer(graph, np.uint8)
     geometry = Geometry(network.margin, network.alignment, network.patches, network.overview)
-    calibrated = False
+    # A network that sees only an overview is quick as it is, and its errors would cover a picture.
+    calibrated = calibration is not None and not network.overview
+    if calibration is not None and calibrated:
+        tensors |= int8.ranges(graphs.bound(tensors, "apply"), _feeds(network, calibration))
     return Model(
         path.stem, path, task, network.scale, dict(config), dict(card), geometry, calibrated,
         lambda: tensors,

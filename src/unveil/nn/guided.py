@@ -59,5 +59,4 @@ class GuidedGCANet(GCANet):
 
     @staticmethod
     def _correct(x: Tensor, line: Tensor) -> Tensor:
-        gain, shift = line.split([1, 3], 1)
-        return x + gain * x + shift
+        return x + line[:, :1] * x + line[:, 1:]

@@ -1,6 +1,7 @@
 """What all networks share: one pass over a whole picture, or two steps over its tiles."""
 
 from collections.abc import Callable
+from itertools import count
 
 import torch
 from torch import Tensor, nn
@@ -71,8 +72,13 @@ class Network(nn.Module):
     def _run_tile(
         self, tile: Tensor, state: Tensor | None, rows: Tensor | None, columns: Tensor | None
     ) -> Tensor:
-        remembered = iter(() if state is None else state.split(1))
-        return self._cells(tile, lambda statistic, features: next(remembered))
+        index = count()
+
+        def recall(statistic: Statistic, features: Tensor) -> Tensor:
+            assert state is not None
+            return state[[next(index)]]  # OpenVINO fuses nothing that reads a split
+
+        return self._cells(tile, recall)
 
     def _cells(self, tile: Tensor, survey: Survey) -> Tensor:
         return self.run(tile, survey)

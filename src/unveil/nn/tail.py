@@ -7,6 +7,11 @@ from torch import Tensor, nn
 from unveil.nn.network import Network, Survey, each_picture
 
 
+def busy(x: Tensor) -> Tensor:
+    high, low = x.amax(1, keepdim=True), x.amin(1, keepdim=True)
+    return (high + low + 1).clamp(0, 1)
+
+
 class Tail(nn.Conv2d):
     """A 3×3 convolution and a pixel shuffle, optionally on top of the enlarged input."""
 
@@ -40,7 +45,8 @@ class Tail(nn.Conv2d):
             return detail
         copies = torch.eye(3, device=picture.device).repeat(self.scale**2, 1)
         with torch.autocast(picture.device.type, enabled=False):
-            return detail + F.conv2d(picture, copies[:, :, None, None])
+            # The ReLU changes nothing, but stops OpenVINO from merging the sum into this layer.
+            return detail * busy(picture) + F.relu(F.conv2d(picture, copies[:, :, None, None]))
 
 
 class Upscaler(Network):

@@ -1,0 +1,157 @@
+"""Runs a graph's hidden layers on 8-bit integers.
+
+Each channel of features has its own step, which is folded into the weights that read it. All
+that OpenVINO sees is thus whole numbers going from one convolution to the next.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unveil.models.graphs import OUTPUT_AXIS, along, constant, is_hidden_layer
+from unveil.models.model import RANGE, Tensors
+from unveil.models.runtime import EXACT, core, ops, ov
+
+Floats = NDArray[np.float32]
+ZEROS = (0, 32, 128)
+"""Where 0 may lie among the 256 levels: after a ReLU, after a leaky one, and for signed values."""
+
+
+@dataclass(frozen=True)
+class _Whole:
+    """Features as whole numbers, which are worth `steps` each, by channel."""
+
+    numbers: ov.Output
+    steps: Floats
+
+
+def _key(value: ov.Output) -> str:
+    return f"{value.get_node().get_friendly_name()}:{value.get_index()}"
+
+
+def _origins(value: ov.Output) -> list[ov.Output]:
+    """Where `value` is computed, before any joins, splits and constant gains."""
+    node = value.get_node()
+    kind, sources = node.get_type_name(), node.input_values()
+    if kind == "Concat":
+        return [origin for source in sources for origin in _origins(source)]
+    if kind == "VariadicSplit" or (kind == "Multiply" and constant(sources[1]) is not None):
+        return _origins(sources[0])
+    return [value]
+
+
+def ranges(graph: ov.Model, feeds: Iterable[list[NDArray[Any]]]) -> Tensors:
+    """The least and greatest value of each channel that a hidden layer reads, as 2×C arrays."""
+    layers = filter(is_hidden_layer, graph.get_ordered_ops())
+    values = {min(v.get_names()): v for layer in layers for v in _origins(layer.input_value(0))}
+    axes, reductions = np.array([0, 2, 3]), (ops.reduce_min, ops.reduce_max)
+    ends = [reduce(value, axes) for value in values.values() for reduce in reductions]
+    compiled = core().compile_model(ov.Model(ends, graph.get_parameters()), "CPU", EXACT)
+    seen = [np.stack(end) for end in zip(*(compiled(feed).values() for feed in feeds), strict=True)]
+    return {
+        RANGE + name: np.stack([lows.min(0), highs.max(0)])
+        for name, lows, highs in zip(values, seen[::2], seen[1::2], strict=True)
+    }
+
+
+def _steps(extent: Floats, zero: int) -> Floats:
+    steps = np.maximum(extent[1] / (255 - zero), -extent[0] / max(zero, 1e-6))
+    return np.maximum(steps, 1e-3 * steps.max() + 1e-12)  # a channel may be dead
+
+
+def _zeros(layers: list[ov.Node], tensors: Tensors) -> dict[str, int]:
+    """The level of 0 that makes the finest steps. What one layer reads must share it."""
+    zeros: dict[str, int] = {}
+    for layer in layers:
+        names = [min(origin.get_names()) for origin in _origins(layer.input_value(0))]
+        extent = np.concatenate([tensors[RANGE + name] for name in names], 1)
+        transposed = layer.get_type_name() == "ConvolutionBackpropData"  # which has no offset
+        best = min(ZEROS[::2] if transposed else ZEROS, key=lambda z: _steps(extent, z).sum())
+        zeros |= dict.fromkeys(names, max(best, *(zeros.get(name, 0) for name in names)))
+    return zeros
+
+
+def _rounded(weights: Floats) -> Floats:
+    """Round kernels so that their sums stay right, which is all that a flat area sees of them."""
+    nearest = np.rint(weights)
+    errors = (weights - nearest).reshape(*weights.shape[:-2], -1)
+    missing = np.rint(errors.sum(-1, keepdims=True))
+    ranks = (-errors * np.sign(missing)).argsort(-1).argsort(-1)
+    return nearest + (np.sign(missing) * (ranks < abs(missing))).reshape(weights.shape)
+
+
+def _lower_layer(layer: ov.Node, features: _Whole, top: int) -> None:
+    kind, weights = layer.get_type_name(), layer.input_value(1).get_node().data
+    weights = weights * along(features.steps, int(kind == "Convolution"), weights.ndim)
+    others = tuple(axis for axis in range(weights.ndim) if axis != OUTPUT_AXIS[kind])
+    units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / top
+    numbers = ops.constant(_rounded(weights / units).clip(-top, top).astype(np.int8))
+    layer.input(0).replace_source_output(features.numbers)
+    layer.input(1).replace_source_output(ops.multiply(ops.convert(numbers, "f32"), units).output(0))
+
+
+def _carried(node: ov.Node, given: list[_Whole]) -> list[_Whole]:
+    """The outputs of `node`, if it only joins, splits or scales the whole numbers `given`."""
+    kind, sources = node.get_type_name(), node.input_values()
+    if kind == "Concat" and len(given) == len(sources):
+        joined = ops.concat([part.numbers for part in given], 1).output(0)
+        return [_Whole(joined, np.concatenate([part.steps for part in given]))]
+    if kind == "VariadicSplit":
+        parts = ops.variadic_split(given[0].numbers, *sources[1:]).outputs()
+        steps = np.split(given[0].steps, np.cumsum(sources[2].get_node().data)[:-1])
+        return list(map(_Whole, parts, steps))
+    if kind == "Multiply" and (gains := constant(sources[1])) is not None:
+        return [_Whole(given[0].numbers, given[0].steps * gains.ravel())]
+    return []
+
+
+def _levels(value: ov.Output, steps: Floats, zero: int) -> _Whole:
+    low, high = np.float32(-zero), np.float32(255 - zero)
+    reach = along(steps, 1)
+    return _Whole(
+        ops.fake_quantize(value, reach * low, reach * high, low, high, 256).output(0), steps
+    )
+
+
+def to_int8(graph: ov.Model, tensors: Tensors) -> None:
+    """Lower the hidden layers of `graph`, given the `ranges` among `tensors`."""
+    nodes, top = graph.get_ordered_ops(), largest_weight()
+    zeros = _zeros([node for node in nodes if is_hidden_layer(node)], tensors)
+    wholes: dict[str, _Whole] = {}
+    for node in nodes:
+        given = [
+            (p, wholes[key])
+            for p in node.inputs()
+            if (key := _key(p.get_source_output())) in wholes
+        ]
+        if is_hidden_layer(node):
+            _lower_layer(node, given[0][1], top)
+        elif given and (carried := _carried(node, [whole for _, whole in given])):
+            wholes |= zip(map(_key, node.outputs()), carried, strict=True)
+        else:
+            for port, whole in given:
+                value = ops.multiply(whole.numbers, along(whole.steps, 1)).output(0)
+                port.replace_source_output(
+                    whole.numbers if node.get_type_name() == "ShapeOf" else value
+                )
+        for value in node.outputs():
+            if (name := min(value.get_names(), default="")) in zeros:
+                steps = _steps(tensors[RANGE + name], zeros[name])
+                wholes[_key(value)] = _levels(value, steps, zeros[name])
+    graph.validate_nodes_and_infer_types()
+
+
+@cache
+def largest_weight() -> int:
+    """127, or 63 on a CPU without VNNI, where a pair of products is added in 16 bits."""
+    pixels = ops.parameter([1, 16, 4, 4], ov.Type.f32)
+    ones = ops.constant(np.ones((16, 16, 3, 3), np.float32))
+    layer = ops.convolution(pixels, ones, [1, 1], [0, 0], [0, 0], [1, 1])
+    _lower_layer(layer, _levels(pixels.output(0), np.ones(16, np.float32), 0), 127)
+    compiled = core().compile_model(ov.Model([layer], [pixels]), "CPU", EXACT)
+    sums = compiled(np.full((1, 16, 4, 4), 255, np.float32))[0]
+    return 127 if np.allclose(sums, 16 * 9 * 255) else 63
