@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +57,7 @@ def restore_video(
         raise UsageError("`-` stands for a pipe, but this is a terminal; pipe it, or name a file.")
     chain = Chain(settings, video=True)
     # Unbuffered, so that a frame is neither waited for nor left behind a lock at exit.
-    origin = source or partial(os.read, sys.stdin.fileno())
+    origin = source or os.fdopen(sys.stdin.fileno(), "rb", buffering=0, closefd=False)
     with closing(Source(origin, settings.threads)) as video:
         job = _Job(chain, video, progress, cancel)
         if target is None:

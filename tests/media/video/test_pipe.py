@@ -78,6 +78,15 @@ def test_pipe_to_pipe_keeps_frames_times_and_sound(clips, feed, monkeypatch, nam
     assert abs(result.quarters(40) - given.quarters(40)).mean() < 3
 
 
+def test_a_redirected_file_may_have_its_index_at_the_end(clips, monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (80, 64, 64, 3), np.uint8)
+    given = clips.read(clips.make(times=TIMES, picture=noise.__getitem__, sounds=[True]))
+    with given.path.open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        result = clips.restore(None)
+    assert (result.times, result.sounds) == (given.times, given.sounds)
+
+
 def test_frames_leave_before_the_feed_ends(clips, feed, monkeypatch):
     options = {"tune": "zerolatency"}
     data = clips.make("in.mkv", TIMES, options=options, setup=live).read_bytes()

@@ -1,7 +1,7 @@
 """Finds a cut-off container, which FFmpeg would read as if it were merely short."""
 
 import os
-from pathlib import Path
+from typing import BinaryIO
 
 _HEADER = 16
 _BOXES = {b"ftyp", b"moov", b"mdat", b"moof", b"free", b"wide", b"skip", b"sidx", b"mfra", b"uuid"}
@@ -23,14 +23,14 @@ class Extent:
         """The length of every part, in a transport stream."""
 
     @classmethod
-    def of(cls, path: Path) -> "Extent":
-        """The extent of a whole file, from its parts' headers alone."""
+    def of(cls, file: BinaryIO) -> "Extent":
+        """The extent of a whole file, from its parts' headers alone. The file is rewound."""
         extent = cls()
-        with path.open("rb") as file:
-            extent._position = file.seek(0, os.SEEK_END)
-            while extent._following and extent._boundary < extent._position:
-                file.seek(extent._boundary)
-                extent._step(file.read(_HEADER))
+        extent._position = file.seek(0, os.SEEK_END)
+        while extent._following and extent._boundary < extent._position:
+            file.seek(extent._boundary)
+            extent._step(file.read(_HEADER))
+        file.seek(0)
         return extent
 
     def feed(self, data: bytes) -> None:

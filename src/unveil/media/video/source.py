@@ -1,11 +1,12 @@
 """A video file or stream, opened so that it cannot name anything else to open."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from fractions import Fraction
 from itertools import chain, dropwhile, islice, takewhile
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av import VideoFrame
@@ -19,17 +20,14 @@ from unveil.media.video.look import Look, fraction
 from unveil.media.video.losses import losses
 from unveil.media.video.rgb import Frame, to_rgb
 
-Read = Callable[[int], bytes]
-"""Gives the next bytes of a stream, as many as are ready, up to a count. Empty at the end."""
-
 # Playlists, concat scripts and image sequences are absent: they open other files and addresses.
 _DEMUXERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,mxf,dv,nut,ivf,yuv4mpegpipe,h264,hevc"
 _OPTIONS = {"format_whitelist": _DEMUXERS, "protocol_whitelist": "file", "fflags": "-genpts"}
 
 
 class _Pipe:
-    def __init__(self, read: Read) -> None:
-        self._read, self.extent = read, Extent()
+    def __init__(self, stream: BinaryIO) -> None:
+        self._read, self.extent = stream.read, Extent()
 
     def read(self, size: int) -> bytes:
         data = self._read(size)
@@ -40,15 +38,17 @@ class _Pipe:
 class Source:
     """One video. A file is read again as needed; a stream is read once, by `frames`."""
 
-    def __init__(self, origin: Path | Read, threads: int | None = None) -> None:
+    def __init__(self, origin: Path | BinaryIO, threads: int | None = None) -> None:
         self.path = origin if isinstance(origin, Path) else None
         self.notes: dict[str, None] = {}
         """What was lost or changed so far, in order and without repeats."""
-        self._origin = origin if isinstance(origin, Path) else _Pipe(origin)
+        self._origin = origin if isinstance(origin, Path) or origin.seekable() else _Pipe(origin)
         self._threads = threads or 0
         self._waiting: deque[av.Packet] = deque()
-        if self.path and Extent.of(self.path).cut_off:
-            raise _cut_off()
+        if not isinstance(self._origin, _Pipe):
+            with origin.open("rb") if isinstance(origin, Path) else nullcontext(origin) as file:
+                if Extent.of(file).cut_off:
+                    raise _cut_off()
         with self._reading():
             self.container = self._open()
             films = [s for s in self.container.streams.video if not is_cover(s)]
