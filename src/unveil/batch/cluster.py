@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from distributed import Client, KilledWorker
 from distributed.client import ClosedClientError
@@ -22,6 +23,7 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 30
 """How long a job waits at its start for the cluster to have a worker."""
 RECOUNT_SECONDS = 5
+SCHEDULER_LOST = (CancelledError, ClosedClientError, CommClosedError)
 
 
 def _fault(version: str, paths: Sequence[Path]) -> str | None:
@@ -46,7 +48,6 @@ class Cluster:
 
     def __init__(self, client: Client, settings: Settings, record: Path) -> None:
         self._client, self._settings, self._record = client, settings, record.absolute()
-        self._executor = client.get_executor(pure=False)
         self._room, self._counted = 0, -float("inf")
 
     def check(self, paths: Sequence[Path]) -> None:
@@ -69,16 +70,20 @@ class Cluster:
             self._room, self._counted = 2 * sum(self._client.nthreads().values()), time.monotonic()
         return max(self._room, 2)
 
-    def submit(self, item: Item) -> Future[Outcome]:
+    def submit(self, item: Item) -> Future[Any]:
         there = replace(item, source=item.source.absolute(), target=item.target.absolute())
-        return self._executor.submit(_restore, __version__, [self._record], self._settings, there)
+        job = __version__, [self._record], self._settings, there
+        # Not Dask's own executor, whose futures may never finish if the scheduler is lost.
+        finished: Future[Any] = Future()
+        self._client.submit(_restore, *job, pure=False).add_done_callback(finished.set_result)
+        return finished
 
-    def result(self, future: Future[Outcome], item: Item) -> Outcome:
+    def result(self, future: Future[Any], item: Item) -> Outcome:
         try:
-            return replace(future.result(), item=item)
+            return replace(future.result().result(), item=item)
         except KilledWorker as error:
             raise WorkerLost from error
-        except CancelledError:
+        except SCHEDULER_LOST:
             raise
         except Exception as error:  # such as a late worker's, which cannot import unveil
             return Outcome(item, error=f"Its worker failed ({explain(error)}); check that worker.")
@@ -86,7 +91,7 @@ class Cluster:
     def share(self, item: Item) -> float:
         return 0
 
-    def stop(self, running: dict[Future[Outcome], Item]) -> None:
+    def stop(self, running: dict[Future[Any], Item]) -> None:
         """Closing the client withdraws the files that no worker has begun."""
 
 
@@ -107,7 +112,7 @@ def connect(address: str, settings: Settings, record: Path) -> Iterator[Cluster]
                 f"The scheduler at {address} has no workers; start some with `dask worker`."
             ) from error
         yield Cluster(client, settings, record)
-    except (CancelledError, ClosedClientError, CommClosedError) as error:
+    except SCHEDULER_LOST as error:
         raise UnveilError("The scheduler was lost; start it again, and add --resume.") from error
     finally:
         client.close()

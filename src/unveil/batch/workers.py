@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from unveil.api.job import restore_file
 from unveil.batch.plan import Item
@@ -32,15 +32,15 @@ class Workers(Protocol):
     def room(self, item: Item) -> int:
         """How many files may be under way with this one."""
 
-    def submit(self, item: Item) -> Future[Outcome]: ...
+    def submit(self, item: Item) -> Future[Any]: ...
 
-    def result(self, future: Future[Outcome], item: Item) -> Outcome:
+    def result(self, future: Future[Any], item: Item) -> Outcome:
         """A finished future's outcome. Raises WorkerLost."""
 
     def share(self, item: Item) -> float:
         """How much of a file that is under way is done, from 0 to 1."""
 
-    def stop(self, running: dict[Future[Outcome], Item]) -> None:
+    def stop(self, running: dict[Future[Any], Item]) -> None:
         """Give up these files promptly."""
 
 
@@ -62,7 +62,7 @@ def run(
     items: Iterable[Item], workers: Workers, progress: Callable[[float], None]
 ) -> Iterator[Outcome]:
     """Yield outcomes as files finish. `progress` is told the total weight that is done."""
-    running: dict[Future[Outcome], Item] = {}
+    running: dict[Future[Any], Item] = {}
     suspects: list[Item] = []
     done = 0
 
@@ -112,20 +112,20 @@ class Threads:
     def room(self, item: Item) -> int:
         return 1 if item.video else self._files  # a video's codecs fill the cores by themselves
 
-    def submit(self, item: Item) -> Future[Outcome]:
+    def submit(self, item: Item) -> Future[Any]:
         def progress(share: float) -> None:
             self._shares[item] = share
 
         return self._pool.submit(attempt, self._settings, item, progress, self._cancel)
 
-    def result(self, future: Future[Outcome], item: Item) -> Outcome:
+    def result(self, future: Future[Any], item: Item) -> Outcome:
         self._shares.pop(item, None)
         return future.result()
 
     def share(self, item: Item) -> float:
         return self._shares.get(item, 0)
 
-    def stop(self, running: dict[Future[Outcome], Item]) -> None:
+    def stop(self, running: dict[Future[Any], Item]) -> None:
         self._cancel.set()
         self._pool.shutdown(wait=False)
         try:

@@ -116,8 +116,8 @@ class Channels:
         if source.alpha:
             given = pixels[..., colours:others]
             alpha = strip.smooth(given, "BICUBIC")
-            if source.dtype.kind == "f":  # integers are clipped by their type
-                alpha = alpha.clip(0, max(given.max(), 1))
+            if source.dtype != np.uint8:  # opaque may be 1.0, or 255 in a map of 16 bits
+                alpha = alpha.clip(0, given.max())
             band[..., colours:others] = alpha
             if (hidden := alpha == 0).any():
                 np.copyto(band[..., :colours], strip.nearest(pixels[..., :colours]), where=hidden)
