@@ -66,6 +66,14 @@ def strips(raster: Raster, rows: int) -> Iterator[Pixels]:
         yield np.concatenate(parts)
 
 
+def tiles(raster: Raster, side: int) -> Iterator[Pixels]:
+    """Squares, row by row. Those at the edges are filled out with the nearest pixels."""
+    for strip in strips(raster, side):
+        for left in range(0, raster.width, side):
+            tile = strip[:, left : left + side]
+            yield np.pad(tile, [(0, side - len(tile)), (0, side - tile.shape[1]), (0, 0)], "edge")
+
+
 def encoded(
     pieces: Iterable[Pixels], encode: Callable[[Pixels], Result], threads: int
 ) -> Iterator[Result]:

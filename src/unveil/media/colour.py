@@ -76,7 +76,8 @@ def to_srgb(frame: Frame, icc: bytes, colours: int = 3) -> Frame:
 
     def convert(band: Pixels) -> Pixels:
         image = vips.image(band[..., :inks], "cmyk" if inks == 4 else None)
-        image = vips.attach(image, {"icc-profile-data": icc}).icc_transform(
+        image.set_type(vips.BLOB, "icc-profile-data", icc)
+        image = image.icc_transform(
             "srgb", embedded=True, black_point_compensation=inks == 4, depth=8 * band.itemsize
         )
         return np.dstack([vips.array(image)[..., :colours], band[..., inks:]])
@@ -144,7 +145,7 @@ def straightened(band: Pixels, colours: int) -> Pixels:
 def widened(band: Pixels, top: int) -> Pixels:
     """Values from 0 to `top`, stretched to fill uint8, or uint16 if they need it."""
     dtype = np.dtype(np.uint8 if top < 256 else np.uint16)
-    full = np.iinfo(dtype).max
+    full = 256**dtype.itemsize - 1
     if top == full:
         return band.astype(dtype, copy=False)
     return np.rint(np.arange(top + 1) * (full / top)).astype(dtype).take(band, mode="clip")

@@ -4,6 +4,7 @@ Values keep their stored types and bytes. Pillow would turn UTF-8 text into ques
 move the maker note, whose own offsets then point astray, and tifffile cannot write EXIF.
 """
 
+import math
 import os
 import struct
 from collections.abc import Container
@@ -14,6 +15,7 @@ SUB_PICTURES, EXIF, GPS, INTEROP, MAKER_NOTE = 330, 34665, 34853, 40965, 37500
 
 _CODES = dict(zip((*range(1, 14), 16, 17, 18, 129), "ssHIIbshiifdIQqQs", strict=True))
 _PAIRS = (RATIONAL, 10)
+_JPEG_SEGMENT = 65500
 
 
 class Tag(NamedTuple):
@@ -43,7 +45,7 @@ def number(tags: Tags, code: int) -> float:
         return 0
     if tag.kind in _PAIRS:
         return tag.values[1] and tag.values[0] / tag.values[1]
-    return tag.values[0]
+    return tag.values[0] if math.isfinite(tag.values[0]) else 0
 
 
 def _formats(order: str, big: bool) -> tuple[struct.Struct, struct.Struct, struct.Struct]:
@@ -108,9 +110,10 @@ def pack(pages: list[Tags], start: int, order: str = "<", big: bool = False) -> 
     out = bytearray()
     # A maker note's contents count from the TIFF header, so it stays where it was if it can.
     note = pages[0][EXIF].values.get(MAKER_NOTE) if EXIF in pages[0] else None
-    if note and isinstance(note.values, bytes) and note.offset >= start + _table(pages[0], big):
+    reserved = range(0)
+    if note and isinstance(note.values, bytes):
         reserved = range(note.offset - start, note.offset - start + len(note.values))
-    else:
+    if reserved.start < _table(pages[0], big) or reserved.stop > _JPEG_SEGMENT:
         note, reserved = None, range(0)
 
     def put(at: int, data: bytes) -> int:

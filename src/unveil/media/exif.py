@@ -47,6 +47,10 @@ class Exif:
         stated = number(self.tags, ORIENTATION)
         return int(stated) if stated in range(1, 9) else 1
 
+    def without(self, code: int) -> "Exif | None":
+        tags = {other: tag for other, tag in self.tags.items() if other != code}
+        return Exif(tags, self.order) if tags else None
+
     def upright(self, orientation: int) -> "Exif":
         """For pixels that were stored with `orientation` and have been turned."""
         outer, inner = self._copies()

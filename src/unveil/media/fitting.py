@@ -22,8 +22,10 @@ def fit(frames: Sequence[Frame], source: str, target: str, path: Path) -> list[F
         if obstacle := next(_obstacles(frame, target), None):
             raise UnveilError(f"cannot write {path}: {obstacle}")
 
-    first = frames[0].metadata
-    kind = "animation" if first.delay is not None else "views" if source == "jpeg" else "pages"
+    timed = [frame for frame in frames if frame.metadata.delay is not None]
+    kind = "animation" if timed else "views" if source == "jpeg" else "pages"
+    if format.frames == kind == "animation" and target != "png" and len(timed) < len(frames):
+        frames = [_noted(timed[0], f"{format.title} has no place for the poster"), *timed[1:]]
     if len(frames) > 1 and kind != format.frames:
         if format.frames == "pages":
             note = "the frames became pages, without timing"
@@ -99,11 +101,9 @@ def _fitted(frame: Frame, format: Format, frames: int) -> Frame:
 def _with_colours_for(frame: Frame, format: Format) -> Frame:
     """Say what the colours mean in a way that the format has, or else convert them to sRGB."""
     raster, metadata = frame
-    grey_stays = "grey" in format.holds or (
-        format.title == "AVIF" and raster.channels == 1 and raster.dtype == np.uint8
-    )
-    colours = raster.colours if grey_stays else 3
-    if format.title != "PNG" and not (metadata.cicp and "CICP" in format.holds):
+    colours = raster.colours if "grey" in format.holds else 3
+    # PNG's own chunks stay as they are. A profile joins CICP's codes, which few programs read.
+    if not _is_hdr(metadata) and (format.title != "PNG" or metadata.cicp):
         icc = colour.profile(metadata, raster.colours)
         frame = Frame(raster, replace(metadata, icc=icc))
         if icc and ("ICC profile" not in format.holds or colours != raster.colours):

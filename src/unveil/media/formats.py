@@ -30,7 +30,11 @@ FORMATS = {
     "webp": Format("WebP", (".webp",), _COMMON | {"alpha"}, "animation", 16383),
     "tiff": Format("TIFF", (".tif", ".tiff"), _CLASSIC | {"alpha", "16 bits", "map"}, "pages"),
     "avif": Format(
-        "AVIF", (".avif", ".avifs"), _COMMON | {"alpha", "16 bits", "CICP"}, "animation", 16384
+        "AVIF",
+        (".avif", ".avifs"),
+        _COMMON | {"grey", "alpha", "16 bits", "CICP"},
+        "animation",
+        16384,
     ),
     "gif": Format("GIF", (".gif",), {"alpha", "text"}, "animation", 65535),
     "bmp": Format("BMP", (".bmp",), {"alpha", "grey", "DPI"}),

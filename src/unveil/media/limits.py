@@ -47,7 +47,11 @@ def reading(path: Path) -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.errno:
             raise UnveilError(f"cannot read {path}: {error.strerror}; check the file") from error
-        cause = str(error).strip().rpartition("\n")[2].strip() or type(error).__name__
         raise UnveilError(
-            f"{path} is cut off or damaged ({cause}); copy or export it again"
+            f"{path} is cut off or damaged ({one_line(error)}); copy or export it again"
         ) from error
+
+
+def one_line(error: Exception) -> str:
+    """A library's last word on what went wrong."""
+    return str(error).strip().rpartition("\n")[2].strip() or type(error).__name__

@@ -41,7 +41,7 @@ class Metadata:
     orientation: int = 1
     """EXIF's code for the turn that the pixels still need."""
     delay: float | None = None
-    """Milliseconds, in an animation."""
+    """Milliseconds, in an animation. A PNG may start with a poster, which has none."""
     plays: int = 0
     """How often an animation runs, where 0 is for ever."""
     lossless: bool = True
@@ -53,7 +53,7 @@ class Metadata:
 
     def upright(self, height: int, width: int) -> "Metadata":
         """For the pixels once they are turned, when they have this size."""
-        step = -1 if self.orientation > 4 else 1
+        x, y = (1, 0) if self.orientation > 4 else (0, 1)
         return replace(
             self,
             exif=self.exif and self.exif.upright(self.orientation),
@@ -63,8 +63,8 @@ class Metadata:
                 for code, resource in self.photoshop.items()
                 if self.orientation == 1 or code not in photoshop.PATHS
             },
-            dpi=self.dpi and self.dpi[::step],
-            aspect=self.aspect and self.aspect[::step],
+            dpi=self.dpi and (self.dpi[x], self.dpi[y]),
+            aspect=self.aspect and (self.aspect[x], self.aspect[y]),
             orientation=1,
         ).resized(height, width, 1, 1)
 

@@ -62,7 +62,7 @@ def _turned_on_disk(stored: Raster, shown: Raster, orientation: int) -> Iterator
         if orientation in _LAST_ROW_FIRST:
             blocks.reverse()
 
-        def rows(start: int, height: int, width: int, top: int) -> Pixels:
+        def rows(top: int, start: int, height: int, width: int) -> Pixels:
             size = width * stored.channels * stored.dtype.itemsize
             file.seek(start + top * size)
             data = file.read(min(step, height - top) * size)
@@ -71,4 +71,4 @@ def _turned_on_disk(stored: Raster, shown: Raster, orientation: int) -> Iterator
         step = rows_in(shown, BAND_BYTES)
         for side_by_side in [blocks] if orientation > 4 else [[block] for block in blocks]:
             for top in range(0, side_by_side[0][1], step):
-                yield np.concatenate([rows(*block, top) for block in side_by_side], axis=1)
+                yield np.concatenate([rows(top, *block) for block in side_by_side], axis=1)

@@ -9,22 +9,25 @@ from typing import Any
 
 import numpy as np
 import pyvips
+from pyvips import Error, Image
 
 from unveil.media.bands import BAND_BYTES, Reel, is_small, plain, rows_in
 from unveil.raster import Pixels, Raster
 
+__all__ = ["BLOB", "Error", "Image", "animation", "array", "image", "load", "raster"]
+
 pyvips.cache_set_max(0)  # or a rewritten file gives its old pixels
 
-Image, Error = pyvips.Image, pyvips.Error
+BLOB = pyvips.GValue.blob_type
 
 
 def load(format: str, source: Path | bytes, **options: Any) -> Image:
     """A picture whose rows must be read from the top down."""
-    if isinstance(source, Path):  # as bytes, the name is taken as it is, even if not UTF-8
-        opened = pyvips.Source.new_from_file(os.fsencode(source))
-    else:
-        opened = pyvips.Source.new_from_memory(source)
     options = {"access": "sequential", "fail_on": "truncated"} | options
+    if isinstance(source, bytes):
+        return getattr(Image, f"{format}load_buffer")(source, **options)
+    # As bytes, the name is taken as it is, even if it is not UTF-8.
+    opened = pyvips.Source.new_from_file(os.fsencode(source))
     return getattr(Image, f"{format}load_source")(opened, **options)
 
 
@@ -69,15 +72,6 @@ def array(image: Image) -> Pixels:
     """A uint8 or uint16 picture as H×W×C."""
     data = np.frombuffer(image.write_to_memory(), _dtype(image))
     return data.reshape(image.height, image.width, image.bands)
-
-
-def attach(image: Image, fields: dict[str, bytes]) -> Image:
-    """With those of the named blocks of metadata that are not empty."""
-    image = image.copy()
-    for name, data in fields.items():
-        if data:
-            image.set_type(pyvips.GValue.blob_type, name, data)
-    return image
 
 
 def _dtype(image: Image) -> type[np.unsignedinteger]:

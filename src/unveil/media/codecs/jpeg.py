@@ -40,8 +40,10 @@ class _Header:
     def __init__(self, file: BinaryIO, start: int = 0) -> None:
         self.segments: list[tuple[int, int, bytes]] = []  # marker, offset of the data, data
         file.seek(start + len(_START))
-        marker = previous = 0
+        marker = previous = steps = 0
         while marker != _SCAN:
+            if (steps := steps + 1) > 10**6:
+                raise ValueError("its header has no end")
             check_enough(len(byte := file.read(1)), 1)
             if previous == 0xFF and byte not in b"\0\xff":  # stray bytes may come in between
                 marker, size = byte[0], max(int.from_bytes(file.read(2)) - 2, 0)
@@ -106,7 +108,7 @@ def _further_pictures(header: _Header) -> Iterator[tuple[int, int, int]]:
 def _frame(header: _Header, source: Path | bytes) -> Frame:
     tags, packet = Exif.parse(header.first(*_EXIF)), header.first(*_XMP)
     unit, across, down = struct.unpack_from(">BHH", header.first(*_JFIF).ljust(7, b"\0"), 2)
-    dpi = tags and exif.dpi(tags.tags)
+    dpi = exif.dpi(tags.tags) if tags else None
     if unit in (1, 2) and across and down:
         dpi = (across, down) if unit == 1 else (across * 2.54, down * 2.54)
     comment = b"\n".join(header.all(_COMMENT)).rstrip(b"\0").decode(errors="surrogateescape")

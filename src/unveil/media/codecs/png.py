@@ -1,6 +1,7 @@
 """PNG, still or animated, at 8 or 16 bits."""
 
 import itertools
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import replace
@@ -51,7 +52,9 @@ def read(path: Path) -> list[Frame]:
         return [Frame(raster, metadata)]
 
     reel, plays = Reel(lambda: _play(path, chunks, raster)), int.from_bytes(animation[4:])
-    return [
+    kinds = [chunk.kind for chunk in chunks]
+    poster = [Frame(raster, metadata)] if kinds.index(b"IDAT") < kinds.index(b"fcTL") else []
+    return poster + [
         Frame(
             replace(raster, bands=partial(reel.bands, index)),
             replace(metadata, delay=1000 * control[5] / (control[6] or 100), plays=plays),
@@ -100,11 +103,14 @@ def write(file: BinaryIO, frames: list[Frame], encoding: Encoding) -> None:
     file.write(SIGNATURE + pack(b"IHDR", _HEADER.pack(first.width, first.height, *layout)))
     file.writelines(metadata_chunks(metadata))
     if len(frames) > 1:
-        file.write(pack(b"acTL", struct.pack(">II", len(frames), metadata.plays)))
+        played = len(frames) - (metadata.delay is None)
+        file.write(pack(b"acTL", struct.pack(">II", played, frames[-1].metadata.plays)))
     for index, (raster, metadata) in enumerate(frames):
-        if len(frames) > 1:
-            seconds = Fraction(min((metadata.delay or 0) / 1000, 65535))
-            delay = seconds.limit_denominator(int(65535 / max(seconds, 1))).as_integer_ratio()
+        if len(frames) > 1 and metadata.delay is not None:
+            seconds = Fraction(min(metadata.delay / 1000, 65535))
+            delay = seconds.limit_denominator(
+                65535 // max(math.ceil(seconds), 1)
+            ).as_integer_ratio()
             control = _CONTROL.pack(next(numbers), raster.width, raster.height, 0, 0, *delay, 0, 0)
             file.write(pack(b"fcTL", control))
         for data in _deflated(raster, encoding.threads):

@@ -1,4 +1,4 @@
-"""TIFF and GeoTIFF. tifffile decodes strips and tiles; `tiff_writer` writes."""
+"""TIFF and GeoTIFF. What its pages, channels and tags mean."""
 
 import logging
 import math
@@ -11,13 +11,13 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, FILETYPE, PHOTOMETRIC, TiffPage
 
-from unveil.errors import UnveilError
 from unveil.media import colour, directory, exif, geo, photoshop
-from unveil.media.bands import BAND_BYTES, changed, row_bytes, rows_in, strips
+from unveil.media.bands import BAND_BYTES, changed, rows_in, strips
+from unveil.media.codecs.tiff_samples import stored
 from unveil.media.codecs.tiff_writer import ICC, IPTC, PHOTOSHOP, XMP, write
 from unveil.media.directory import Tags
 from unveil.media.exif import Exif
-from unveil.media.limits import MAX_FRAMES, check_enough, check_size
+from unveil.media.limits import MAX_FRAMES, check_enough
 from unveil.media.metadata import Frame, Metadata, Samples
 from unveil.raster import Pixels, Raster
 
@@ -26,13 +26,16 @@ __all__ = ["read", "write"]
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # or it prints its warnings
 
 _LAB = (PHOTOMETRIC.CIELAB, PHOTOMETRIC.ICCLAB)
-_INKS = {PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.PALETTE: 1}
+_INKS: dict[int, int] = {
+    PHOTOMETRIC.MINISWHITE: 1,
+    PHOTOMETRIC.MINISBLACK: 1,
+    PHOTOMETRIC.PALETTE: 1,
+}
 _INKS |= dict.fromkeys((PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, *_LAB), 3) | {PHOTOMETRIC.SEPARATED: 4}
 _JPEG = (6, 7)
 _DESCRIPTION, _LAYERS = 270, 37724
 _OTHER_TAGS = {ICC, IPTC, PHOTOSHOP, XMP, geo.NODATA, exif.ORIENTATION, exif.UNIT}
 _WANTED = exif.DESCRIPTIVE | geo.TAGS | _OTHER_TAGS | {exif.X_RESOLUTION, exif.Y_RESOLUTION}
-_MAX_SEGMENT_BYTES = 4 * 2**30
 
 
 def read(path: Path) -> list[Frame]:
@@ -40,7 +43,7 @@ def read(path: Path) -> list[Frame]:
     with path.open("rb") as file, tifffile.TiffFile(file, name="picture") as tiff:
         reader = directory.Reader(file)
         pages = [page.aspage() for page, _ in zip(tiff.pages, range(MAX_FRAMES + 1), strict=False)]
-        file.seek(tiff.pages.next_page_offset)
+        file.seek(tiff.pages.next_page_offset or 0)
         if len(pages) <= MAX_FRAMES:  # tifffile stops quietly at a page that is cut off
             check_enough(reader.size, reader.pointer.unpack(file.read(reader.pointer.size))[0] + 8)
         extra = FILETYPE.REDUCEDIMAGE | FILETYPE.MASK
@@ -48,11 +51,10 @@ def read(path: Path) -> list[Frame]:
         for index, end in zip(pictures or [0], [*pictures[1:], len(pages)], strict=True):
             page, others = pages[index], pages[index + 1 : end]
             masks = [other for other in others if other.subfiletype & extra == FILETYPE.MASK]
-            mask = _stored(path, masks[0], reader.size) if masks else None
+            mask = stored(path, masks[0], {}) if masks else None
             tags = reader.read(page.offset, _WANTED)
             metadata = _metadata(page, tags, reader.order)
-            stored = _stored(path, page, reader.size)
-            frames.append(_interpreted(page, stored, mask, metadata, _nodata(tags, stored.dtype)))
+            frames.append(_interpreted(page, stored(path, page, tags), mask, metadata))
     return frames
 
 
@@ -84,93 +86,9 @@ def _metadata(page: TiffPage, tags: Tags, order: str) -> Metadata:
     )
 
 
-def _nodata(tags: Tags, dtype: np.dtype) -> float | None:
-    """None too if no pixel can have the value."""
-    if geo.NODATA not in tags:
-        return None
-    value = float(tags[geo.NODATA].values.strip(b"\0").replace(b",", b"."))
-    if dtype.kind == "f":
-        with np.errstate(over="ignore"):
-            return float(dtype.type(value))
-    return (
-        value
-        if value.is_integer() and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
-        else None
-    )
-
-
-def _stored(path: Path, page: TiffPage, file_size: int) -> Raster:
-    """A page's samples as they are, once its header has been checked against the file."""
-    height, width = page.imagelength, page.imagewidth
-    check_size(path, height, width)
-    if page.dtype is None or page.dtype.kind not in "buif" or page.imagedepth > 1:
-        raise UnveilError(f"{path} holds complex or 3-D samples; convert it to a plain TIFF")
-    spans = list(zip(page.dataoffsets, page.databytecounts, strict=True))
-    check_enough(len(spans), math.prod(page.chunked))
-    check_enough(file_size, max(offset + size for offset, size in spans))
-    segment = math.prod(page.chunks) * page.dtype.itemsize
-    if page.compression == 1 and all(size for _, size in spans):
-        check_enough(file_size, height * width * page.samplesperpixel * page.bitspersample / 8)
-    elif segment > _MAX_SEGMENT_BYTES:
-        raise UnveilError(f"{path} claims a strip or tile of over 4 GB; save it with small tiles")
-    dtype = np.dtype(np.uint8 if page.dtype == bool else page.dtype)
-    raster = Raster(height, width, page.samplesperpixel, dtype, lambda: iter(()))
-    return replace(raster, bands=partial(_bands, path, page.index, raster))
-
-
-def _bands(path: Path, index: int, raster: Raster) -> Iterator[Pixels]:
-    with path.open("rb") as file, tifffile.TiffFile(file, name="picture") as tiff:
-        page = tiff.pages[index].aspage()
-        yield from (_plain_rows if page.is_final else _decoded_rows)(page, raster)
-
-
-def _plain_rows(page: TiffPage, raster: Raster) -> Iterator[Pixels]:
-    """Uncompressed rows, which are often stored as one strip however large."""
-    planes, file = page.shaped[0], page.parent.filehandle
-    stride, step = row_bytes(raster) // planes, rows_in(raster, BAND_BYTES)
-    stored = raster.dtype.newbyteorder(page.parent.byteorder)
-    for top in range(0, raster.height, step):
-        count, parts = min(step, raster.height - top), []
-        for plane in range(planes):
-            file.seek(page.dataoffsets[0] + (plane * raster.height + top) * stride)
-            parts.append(
-                np.frombuffer(file.read(count * stride), stored).reshape(count, raster.width, -1)
-            )
-        yield (np.dstack(parts) if planes > 1 else parts[0]).astype(raster.dtype, copy=False)
-
-
-def _decoded_rows(page: TiffPage, raster: Raster) -> Iterator[Pixels]:
-    """Whole rows of strips or tiles, from every plane."""
-    planes, file = page.shaped[0], page.parent.filehandle
-    high, wide = (
-        (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, raster.width)
-    )
-    down, across = -(-raster.height // high), -(-raster.width // wide)
-    step = max(1, rows_in(raster, BAND_BYTES) // high)
-    for first in range(0, down, step):
-        top, last = first * high, min(first + step, down)
-        shape = min(last * high, raster.height) - top, raster.width, raster.channels
-        band = np.empty(shape, raster.dtype)
-        for plane in range(planes):
-            channels = np.s_[plane : plane + 1] if planes > 1 else np.s_[:]
-            for index in range((plane * down + first) * across, (plane * down + last) * across):
-                file.seek(page.dataoffsets[index])
-                data = file.read(page.databytecounts[index]) or None  # GDAL skips empty tiles
-                segment, (_, _, y, x, _), _ = page.decode(
-                    data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader
-                )
-                area = band[y - top : y - top + high, x : x + wide, channels]
-                area[:] = (
-                    page.nodata if segment is None else segment[0, : len(area), : area.shape[1]]
-                )
-        yield band
-
-
-def _interpreted(
-    page: TiffPage, raster: Raster, mask: Raster | None, metadata: Metadata, nodata: float | None
-) -> Frame:
+def _interpreted(page: TiffPage, raster: Raster, mask: Raster | None, metadata: Metadata) -> Frame:
     """With the channels in a Raster's order, and the colours as grey or RGB."""
-    model, top = page.photometric, 2**page.bitspersample - 1
+    model, top, colormap = page.photometric, 2**page.bitspersample - 1, page.colormap
     if _INKS.get(model, math.inf) > raster.channels:
         raise ValueError("its colour model is not grey, RGB, CMYK or Lab")
     extras = list(page.extrasamples)
@@ -179,14 +97,14 @@ def _interpreted(
     labels = dict(enumerate(extras, raster.channels - len(extras)))
     alpha = next((band for band, label in labels.items() if label and band >= _INKS[model]), None)
     order, colours = _order(model, raster.channels, alpha, metadata)
-    raster = replace(raster, colours=colours, alpha=alpha is not None, nodata=nodata)
+    raster = replace(raster, colours=colours, alpha=alpha is not None)
     if order != sorted(order):
         raster = changed(raster, lambda band: band.take(order, axis=2))
 
-    if model == PHOTOMETRIC.PALETTE:
-        if nodata is not None and not mask:
+    if model == PHOTOMETRIC.PALETTE and colormap is not None:
+        if (nodata := raster.nodata) is not None and not mask:
             mask = changed(raster, lambda band: band[..., :1] != nodata)
-        raster = _from_palette(raster, page.colormap)
+        raster = _from_palette(raster, colormap)
     elif raster.dtype.kind == "u" and top not in (255, 65535) and top < 65535 and not metadata.geo:
         raster = changed(raster, partial(colour.widened, top=top))
     if model == PHOTOMETRIC.MINISWHITE and raster.dtype.kind == "u":

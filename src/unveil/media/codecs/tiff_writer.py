@@ -3,14 +3,14 @@
 By then the file's size is known, so it is a BigTIFF only if it has to be.
 """
 
-from collections.abc import Iterator
 from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
+from isal import isal_zlib
 
 from unveil.media import directory, exif, geo, photoshop
-from unveil.media.bands import encoded, rows_in, strips
+from unveil.media.bands import encoded, rows_in, strips, tiles
 from unveil.media.directory import BYTE, BYTES, LONG, LONG8, SHORT, Tag, Tags
 from unveil.media.metadata import Encoding, Frame, Metadata, Samples
 from unveil.raster import Pixels, Raster
@@ -55,14 +55,16 @@ def _write_page(file: BinaryIO, frame: Frame, threads: int) -> list[Tags]:
 
     def encode(piece: Pixels) -> list[bytes]:
         pixels = piece if order == list(range(raster.channels)) else piece.take(order, axis=2)
-        masks = [np.packbits(piece[..., raster.colours] > half, axis=1)] if samples.masked else []
-        return [bytes(imagecodecs.deflate_encode(data, 1)) for data in (_predicted(pixels), *masks)]
+        planes = [_predicted(pixels)]
+        if samples.masked:
+            planes.append(np.packbits(piece[..., raster.colours] > half, axis=1).tobytes())
+        return [isal_zlib.compress(plane, 2) for plane in planes]
 
     # Map programs read a part of a picture at a time, and photo programs all of it.
     tiled = bool(metadata.geo) and raster.width > _TILE
     rows = min(rows_in(raster, 2**18), raster.height)
     spans: list[list[tuple[int, int]]] = [[] for _ in range(1 + samples.masked)]
-    for parts in encoded(_tiles(raster) if tiled else strips(raster, rows), encode, threads):
+    for parts in encoded(tiles(raster, _TILE) if tiled else strips(raster, rows), encode, threads):
         for found, data in zip(spans, parts, strict=True):
             found.append((file.tell(), file.write(data)))
 
@@ -75,22 +77,15 @@ def _write_page(file: BinaryIO, frame: Frame, threads: int) -> list[Tags]:
     return layouts
 
 
-def _tiles(raster: Raster) -> Iterator[Pixels]:
-    for strip in strips(raster, _TILE):
-        for left in range(0, raster.width, _TILE):
-            tile = strip[:, left : left + _TILE]
-            yield np.pad(tile, [(0, _TILE - len(tile)), (0, _TILE - tile.shape[1]), (0, 0)])
-
-
-def _predicted(pixels: Pixels) -> memoryview:
+def _predicted(pixels: Pixels) -> bytes:
     """Each sample less the one to its left, which compresses better."""
     pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("<"))
     if pixels.dtype.kind == "f":
-        return imagecodecs.floatpred_encode(pixels, axis=-2).reshape(-1).view(np.uint8).data
+        return imagecodecs.floatpred_encode(pixels, axis=-2).tobytes()
     steps = np.empty_like(pixels)
     steps[:, 0] = pixels[:, 0]
     np.subtract(pixels[:, 1:], pixels[:, :-1], out=steps[:, 1:])
-    return steps.reshape(-1).view(np.uint8).data
+    return steps.tobytes()
 
 
 def _shorts(values: dict[int, int]) -> Tags:

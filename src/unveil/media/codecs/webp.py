@@ -90,7 +90,7 @@ def write(file: BinaryIO, frames: list[Frame], encoding: Encoding) -> None:
     file.write(_chunk(b"EXIF", exif) + _chunk(b"XMP ", metadata.xmp))
     end = file.tell()
     if end >= 2**32:
-        raise OSError("WebP holds 4 GB at most")
+        raise ValueError("WebP holds 4 GB at most")
     file.seek(4)
     file.write((end - 8).to_bytes(4, "little"))
 
