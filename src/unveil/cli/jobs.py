@@ -1,7 +1,6 @@
 """Shows a restoring job: its progress, its failures and its summary."""
 
 import json
-import os
 import sys
 import time
 from collections import Counter
@@ -43,7 +42,7 @@ def perform(job: Job, cluster: str | None, quiet: bool, as_json: bool) -> None:
     except KeyboardInterrupt:
         how = "--resume in place of --overwrite" if job.overwrite else "--resume"
         say(f"Stopped after {report.done} of {count}; to go on, run the same command with {how}.")
-        os._exit(130)  # an ordinary exit would wait for an encoder that cannot be interrupted
+        raise
     report.conclude("Restored")
 
 
