@@ -111,6 +111,9 @@ class GCANet(Network):
 
     def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
         features = torch.cat([x, edge_channel(x)], 1) - 128 / 255
+        if self.patches:  # at an odd side the stride meets padding, which skews every instance norm
+            height, width = ((side + 1) // 2 * 2 for side in x.shape[2:])
+            features = F.pad(features, (0, 1, 0, 1), mode="replicate")[:, :, :height, :width]
         for layer in self.encoder:
             features = F.relu(layer(features, survey))
         levels = [features]
