@@ -66,7 +66,7 @@ def evaluate(
         print(jsonlib.dumps(summary | rows[:2][-1].as_json() | rest))
     else:
         job = f"{task} ×{scale}" if scale > 1 else task
-        print(printable(f"{folder}: {job}, {len(found)} pictures, {protocol(task, scale)}"))
+        print(printable(f"{folder}: {job}, {protocol(len(found), task, scale)}"))
         labels = [printable(row.method.name) for row in rows]
         width = max(map(len, ["model", *labels]))
         print(f"{'model':{width}}  precision  PSNR, dB    SSIM")

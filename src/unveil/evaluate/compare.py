@@ -36,7 +36,7 @@ def compare(
         crops = [whole]
     elif not crops:
         crops = [most_detailed(source, CROP // scale)]
-    rows = [[] if box == whole else [Panel(source, "input", mark=box)] for box in crops]
+    rows = [[] if box == whole else [Panel(source, "whole input", mark=box)] for box in crops]
 
     for method in methods:
         if truth is None and scale > 1:

@@ -86,7 +86,8 @@ def haze_left(rgb: Pixels) -> float:
     return float(blocks.min((2, 3)).mean() / 255)
 
 
-def protocol(task: str, scale: int) -> str:
-    """What `score` does, in words."""
+def protocol(count: int, task: str, scale: int) -> str:
+    """What `score` did to `count` pictures, in words."""
     shaved = f", without a border of {border(scale)} pixels" if border(scale) else ""
-    return f"scored on {'RGB' if task == 'dehaze' else 'Y'}{shaved}"
+    pictures = f"{count} picture{'s' * (count != 1)}"
+    return f"{pictures}, scored on {'RGB' if task == 'dehaze' else 'Y'}{shaved}"

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-WIDTH, HEIGHT = 720, 420
+WIDTH, HEIGHT = 900, 480
 LEFT, RIGHT, TOP, BOTTOM = 56, WIDTH - 12, 12, HEIGHT - 44
-LETTER, LINE = 6.5, 12
+LETTER, LINE = 7, 12
 """About the width and height of a label's letter."""
+
+Place = tuple[float, float, float]
+"""A label's left end, the height of its middle, and its width."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,16 @@ def scatter(points: Sequence[Point], cost: str, baseline: tuple[str, float] | No
     taken = [(x(p.cost) - 4, y(p.psnr), 8.0) for p in points]
     for point in points:
         across, down = x(point.cost), y(point.psnr)
-        taken.append(_free_place(across, down, LETTER * len(point.label), taken))
+        place, covered = _best_place(across, down, LETTER * len(point.label), taken)
+        label = ""
+        if point.measured or not covered:  # in a crowd, the tooltip must do
+            label = _text(place[0], place[1] + 4, point.label, "start")
+            taken.append(place)
         parts.append(
             f'<g class="{"measured" if point.measured else "published"}">'
             f"<title>{escape(point.label)}: {point.psnr:.2f} dB</title>"
             f'<circle cx="{across}" cy="{down}" r="4"/>'
-            f"{_text(taken[-1][0], taken[-1][1] + 4, point.label, 'start')}</g>"
+            f"{label}</g>"
         )
     return (
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="PSNR against {escape(cost)}">'
@@ -73,20 +80,15 @@ def _round_numbers(low: float, high: float) -> list[float]:
     return [v for p in powers for digit in (1, 2, 5) if low <= (v := digit * 10.0**p) <= high]
 
 
-def _free_place(
-    x: float, y: float, width: float, taken: Sequence[tuple[float, float, float]]
-) -> tuple[float, float, float]:
-    """The left, middle and width of a label beside a point, where it covers the fewest others."""
-    places = [
-        (left, y + dy, width) for dy in (0, -7, 7, -13, 13) for left in (x + 7, x - 7 - width)
-    ]
-    return min(
-        places,
-        key=lambda place: (
-            sum(
-                abs(place[1] - middle) < LINE - 1 and -width < place[0] - left < its_width
-                for left, middle, its_width in taken
-            )
-            + 9 * (place[0] + width > WIDTH)
-        ),
-    )
+def _best_place(x: float, y: float, width: float, taken: Sequence[Place]) -> tuple[Place, int]:
+    """Where beside a point its label covers the fewest other things, and how many."""
+
+    def covered(place: Place) -> int:
+        return (place[0] + width > WIDTH) + sum(
+            abs(place[1] - middle) < LINE - 1 and -width < place[0] - left < its_width
+            for left, middle, its_width in taken
+        )
+
+    sides = x + 7, x - 7 - width
+    best = min(((left, y + dy, width) for dy in (0, -6, 6, -12, 12) for left in sides), key=covered)
+    return best, covered(best)

@@ -15,7 +15,7 @@ from unveil.evaluate.layouts import Pair
 from unveil.evaluate.metrics import protocol
 from unveil.evaluate.plot import Point, scatter
 from unveil.evaluate.published import SETS, SOURCES, Published, benchmark_named, published
-from unveil.evaluate.sheet import busiest, sheet
+from unveil.evaluate.sheet import SIDE, busiest, sheet
 
 WORST = 4
 
@@ -45,7 +45,7 @@ def page(folder: Path, task: str, scale: int, found: Sequence[Pair], rows: Seque
     template = Template(Path(__file__).with_name("report.html").read_text("utf-8"))
     return template.substitute(
         title=escape(f"{folder.resolve().name}: {task}{times_scale}"),
-        protocol=escape(f"Means over {len(found)} pictures, {protocol(task, scale)}."),
+        protocol=escape(f"Means over {protocol(len(found), task, scale)}."),
         scores=_scores(rows, papers),
         note=escape(note),
         parameters=scatter(sizes, "thousands of parameters") if sizes else missing,
@@ -85,7 +85,7 @@ def _worst(task: str, scale: int, found: Sequence[Pair], rows: Sequence[Row]) ->
             by_input_pixel = error.reshape(len(source), scale, -1, scale).sum((1, 3))
             crops = [busiest(by_input_pixel, CROP // scale)]
         panels = compare([row.method for row in rows], source, truth, task, scale, crops)
-        sheet(panels).save(encoded := io.BytesIO(), "PNG")
+        sheet(panels, SIDE if crops else SIDE // 2).save(encoded := io.BytesIO(), "PNG")
         data = base64.b64encode(encoded.getvalue()).decode()
         figures.append(
             f"<figure><figcaption>{escape(name)}</figcaption>"

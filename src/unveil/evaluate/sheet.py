@@ -37,7 +37,7 @@ class Panel:
     title: str
     note: str = ""
     mark: Box | None = None
-    """A part of the pixels to outline."""
+    """A part to outline, in a panel that only shows where a crop lies."""
 
 
 def busiest(values: np.ndarray, side: int) -> Box:
@@ -59,13 +59,14 @@ def most_detailed(pixels: Rgb, side: int) -> Box:
 
 
 def _fitted(panel: Panel, side: int) -> Image.Image:
-    """About `side` high. Enlargement repeats whole pixels, so that it hides and adds nothing."""
+    """About `side` high, or up to twice that where it would otherwise lose pixels."""
     image = Image.fromarray(panel.pixels)
     factor = min(side / image.height, 3 * side / image.width)
-    factor = int(factor) or factor
+    if not panel.mark:  # repeating whole pixels hides nothing and adds nothing
+        factor = int(factor) or min(1, 2 * factor)
     image = image.resize(
         (max(1, round(image.width * factor)), max(1, round(image.height * factor))),
-        Image.Resampling.NEAREST if factor >= 1 else Image.Resampling.LANCZOS,
+        Image.Resampling.NEAREST if factor % 1 == 0 else Image.Resampling.LANCZOS,
     )
     if box := panel.mark:
         corners = box.left, box.top, box.left + box.width, box.top + box.height
@@ -74,7 +75,7 @@ def _fitted(panel: Panel, side: int) -> Image.Image:
 
 
 def sheet(rows: Sequence[Sequence[Panel]], side: int = SIDE) -> Image.Image:
-    """One picture of all the panels, each at most `side` high, with its labels below it."""
+    """One picture of all the panels, each about `side` high, with its labels below it."""
     font = ImageFont.load_default(TEXT)
     placed, top, width = [], GAP, 0
     for row in rows:
