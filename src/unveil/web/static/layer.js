@@ -79,7 +79,7 @@ export class Layer {
     // The server shrinks by a whole factor, so it may give as little as half of `size`.
     const size = Math.min(Math.ceil(2 * Math.max(across, down) * density), LARGEST_VIEW);
     const query = { left, top, width: across, height: down, size };
-    const asked = JSON.stringify([this.#job.id, query]);
+    const asked = JSON.stringify(query);
     if (asked === this.#asked) return;
     this.#asked = asked;
     this.#sharpening.abort();
@@ -89,7 +89,9 @@ export class Layer {
         this.#part = [left / width, top / height, across / width, down / height];
         this.place(this.#box);
       },
-      () => {}, // the overview stays
+      () => {
+        if (this.#asked === asked) this.#asked = ""; // the overview stays until the next try
+      },
     );
   }
 }
