@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from unveil.engine import cache
+from unveil.errors import UnveilError
 from unveil.models import foreign, graphs, int8
 from unveil.models.model import Model
 from unveil.models.runtime import EXACT, core, ops, ov
@@ -23,10 +24,9 @@ Kind = np.dtype[Any]
 def _precision(model: Model, asked: str, deep: bool) -> str:
     """The fastest arithmetic that this CPU and this model have, no coarser than was asked."""
     if asked == "auto":
-        # Nothing is known of how another maker's graph takes rounding.
-        asked = "float32" if deep or not model.network else "int8"
+        asked = "float32" if deep else model.precision
     # On Arm, OpenVINO lacks the int8 layers that make it pay.
-    if asked == "int8" and model.calibrated and platform.machine().lower() in ("x86_64", "amd64"):
+    if asked == model.precision == "int8" and platform.machine().lower() in ("x86_64", "amd64"):
         return "int8"
     native = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     return "bfloat16" if asked != "float32" and native else "float32"
@@ -98,7 +98,10 @@ class OpenVino:
         if stored := cache.fetch(name):
             with suppress(RuntimeError):
                 return core().import_model(stored, "CPU", settings)
-        graph = _with_pixel_ends(self._graph(step), given, wanted)
+        try:
+            graph = _with_pixel_ends(self._graph(step), given, wanted)
+        except (RuntimeError, KeyError) as error:
+            raise UnveilError(f"{self.model.path} is damaged; get or train it again") from error
         compiled = core().compile_model(graph, "CPU", settings)
         cache.store(name, compiled.export_model().getvalue())
         return compiled

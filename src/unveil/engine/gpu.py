@@ -44,7 +44,7 @@ class Torch:
         if model.geometry.overview:
             precision = "float32"  # the guided filter subtracts nearly equal numbers
         elif precision == "auto":
-            precision = "float32" if deep else "float16"
+            precision = "float32" if deep or model.precision == "float32" else "float16"
         self.model, self.precision, self._device = model, precision, device
         self.tile = min(LARGEST_TILE, math.isqrt(_memory(device) // 2 // BYTES_PER_PIXEL))
         self._network = weights.network(model).to(device)

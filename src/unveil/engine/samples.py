@@ -13,8 +13,8 @@ def _missing(pixels: Pixels, nodata: float) -> NDArray[np.bool_]:
 
 def _filled(pixels: Pixels, missing: NDArray[np.bool_]) -> Pixels:
     """Replace the missing of H×W×3 pixels with those across the edge of their gap, mirrored."""
+    pixels = np.where(missing[..., None], 0, pixels)
     for _ in range(2):
-        pixels = pixels.copy()
         for line, gaps in zip(pixels, missing, strict=True):
             if gaps.any() and len(known := np.flatnonzero(~gaps)):
                 places = np.flatnonzero(gaps)

@@ -97,7 +97,8 @@ def read_onnx(path: Path) -> Model:
         ) from error
     tensors = {GRAPH + "apply": np.frombuffer(data, np.uint8)}
     card = {"summary": "Another maker's ONNX upscaler"}
-    return Model(path.stem, path, "upscale", scale, {}, card, geometry, False, lambda: tensors)
+    precision = "float32"  # nothing is known of how it takes rounding
+    return Model(path.stem, path, "upscale", scale, {}, card, geometry, precision, lambda: tensors)
 
 
 def graph(model: Model) -> ov.Model:

@@ -4,7 +4,7 @@ Each channel of features has its own step, which is folded into the weights that
 that OpenVINO sees is thus whole numbers going from one convolution to the next.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from unveil.models.graphs import OUTPUT_AXIS, along, constant, is_hidden_layer
+from unveil.models.graphs import OUTPUT_AXIS, along, bound, constant, is_hidden_layer
 from unveil.models.model import RANGE, Tensors
 from unveil.models.runtime import EXACT, core, ops, ov
 
@@ -143,6 +143,15 @@ def to_int8(graph: ov.Model, tensors: Tensors) -> None:
                 steps = _steps(tensors[RANGE + name], zeros[name])
                 wholes[_key(value)] = _levels(value, steps, zeros[name])
     graph.validate_nodes_and_infer_types()
+
+
+def agreement(tensors: Tensors, feeds: Sequence[list[Floats]]) -> float:
+    """The PSNR of the graph "apply" in int8 against itself in float32, in dB."""
+    exact, lowered = bound(tensors, "apply"), bound(tensors, "apply")
+    to_int8(lowered, tensors)
+    first, second = (core().compile_model(graph, "CPU", EXACT) for graph in (exact, lowered))
+    error = np.mean([np.square(first(feed)[0] - second(feed)[0]).mean() for feed in feeds])
+    return float(-10 * np.log10(error + 1e-12))
 
 
 @cache

@@ -48,14 +48,14 @@ class Model:
     """What `nn.build` takes. It is empty for another maker's graph."""
     card: dict[str, Any]
     geometry: Geometry
-    calibrated: bool
-    """Whether it has the ranges that int8 needs."""
+    precision: str
+    """The coarsest arithmetic that keeps its quality: int8, bfloat16 or float32."""
     tensors: Callable[[], Tensors] = field(repr=False)
 
 
 def write(model: Model) -> None:
     """Store `model` at its path."""
-    keys = ("task", "scale", "network", "card", "calibrated")
+    keys = ("task", "scale", "network", "card", "precision")
     header = {key: getattr(model, key) for key in keys} | {"geometry": asdict(model.geometry)}
     with whole_file(model.path) as partial:
         metadata = {"unveil": json.dumps({"format": FORMAT} | header)}

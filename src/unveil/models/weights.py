@@ -16,6 +16,9 @@ from unveil.models.model import GRAPH, RANGE, Geometry, Model, Tensors, write
 from unveil.models.tracing import step_graphs
 from unveil.nn import Network, build
 
+LEAST_AGREEMENT = 40
+"""The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
+
 
 def _feeds(network: Network, pictures: Tensor) -> Iterator[list[NDArray[np.float32]]]:
     """The inputs of the graph "apply" for each picture."""
@@ -44,14 +47,15 @@ def describe(
     for name, graph in step_graphs(network).items():
         tensors[GRAPH + name] = np.frombuffer(graph, np.uint8)
     geometry = Geometry(network.margin, network.alignment, network.patches, network.overview)
+    precision = "float32" if network.delicate else "bfloat16"
     # A network that sees only an overview is quick as it is, and its errors would cover a picture.
-    calibrated = calibration is not None and not network.overview
-    if calibration is not None and calibrated:
-        tensors |= int8.ranges(graphs.bound(tensors, "apply"), _feeds(network, calibration))
-    return Model(
-        path.stem, path, task, network.scale, dict(config), dict(card), geometry, calibrated,
-        lambda: tensors,
-    )  # fmt: skip
+    if calibration is not None and not (network.delicate or network.overview):
+        feeds = list(_feeds(network, calibration))
+        tensors |= int8.ranges(graphs.bound(tensors, "apply"), feeds)
+        if int8.agreement(tensors, feeds) >= LEAST_AGREEMENT:
+            precision = "int8"
+    facts = task, network.scale, dict(config), dict(card), geometry, precision
+    return Model(path.stem, path, *facts, lambda: tensors)
 
 
 def save(

@@ -96,7 +96,9 @@ class GCANet(Network):
             raise ValueError(f"the norm must be 'instance' or 'batch', not {norm!r}")
         super().__init__()
         self.residual = residual
-        self.patches = 192 if norm == "instance" else 0
+        if norm == "instance":
+            # The norm magnifies small differences: from rounding, and from a tile's far context.
+            self.patches, self.margin, self.delicate = 192, 64, True
         self.encoder = nn.ModuleList(
             Layer(nn.Conv2d(channels, WIDTH, 3, stride, 1, bias=False), norm)
             for channels, stride in ((4, 1), (WIDTH, 1), (WIDTH, 2))

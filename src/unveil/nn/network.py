@@ -29,6 +29,8 @@ class Network(nn.Module):
     """The side of the patches that `measure` takes, or 0 if it takes none."""
     overview = 0
     """The side of the square copy of the whole picture that `measure` takes, or 0."""
+    delicate = False
+    """Whether it needs float32 throughout."""
 
     def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
         """The result before clamping, which training needs for its gradients."""

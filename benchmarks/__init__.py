@@ -1,0 +1,1 @@
+"""Times unveil and its peers in turns. Run `python -m benchmarks --help`."""
