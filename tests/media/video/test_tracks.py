@@ -126,7 +126,10 @@ def test_long_chapters_fit_in_mp4(clips):
         return sound.encode(silence) + sound.encode(None)
 
     given = clips.read(clips.make("in.mkv", setup=setup, sounds=[True]))
-    assert clips.restore(given.path).chapters == given.chapters
+    result = clips.restore(given.path)
+    assert result.chapters == given.chapters
+    with result.opened() as file:  # Apple's players read only this copy of them
+        assert [track.frames for track in file.streams.data] == [2]
 
 
 def test_tags_with_any_name_reach_mp4(clips):
