@@ -14,8 +14,8 @@ class Cancelled(Exception):
 
 
 _EXTRAS = {
-    "train": ("torch", "onnx", "nncf"),
-    "web": ("fastapi", "starlette", "pydantic", "uvicorn"),
+    "train": ("torch", "onnx"),
+    "web": ("fastapi", "starlette", "uvicorn"),
     "cluster": ("dask", "distributed"),
 }
 

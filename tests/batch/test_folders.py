@@ -116,14 +116,16 @@ def test_a_bad_file_costs_only_itself(pictures, unveil, contents):
 
 
 @linux
-def test_a_full_disk_leaves_the_old_result(pictures, unveil, contents):
+def test_a_full_disk_leaves_the_old_result_until_the_job_is_resumed(pictures, unveil, contents):
     pictures("in/a.png", "in/b.png", "out/a.png")
     old = contents("out")["a.png"]
+    os.utime("out/a.png", (1e9, 1e9))
     partial_path(Path("out/a.png")).symlink_to("/dev/full")
     status, errors = unveil("dehaze in -o out --overwrite")
     assert status == 1 and "No space" in errors
-    assert sorted(os.listdir("out")) == ["a.png", "b.png"]  # noqa: PTH208
-    assert contents("out")["a.png"] == old
+    assert not list(Path("out").glob(".*.part")) and contents("out")["a.png"] == old
+    assert unveil("dehaze in -o out --resume")[0] == unveil("dehaze in -o fresh")[0] == 0
+    assert contents("out") == contents("fresh")
 
 
 def test_the_summary_says_what_was_not_carried_over(unveil, thumbnail):

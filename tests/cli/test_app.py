@@ -69,6 +69,13 @@ def test_a_missing_extra_is_named(monkeypatch, capsys):
     assert "unveil[cluster]" in capsys.readouterr().err
 
 
+def test_a_device_that_is_absent_is_refused_once(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "unveil.engine.gpu", raising=False)
+    assert main(["dehaze", "a.jpg", "cut.jpg", "--device", "cuda"]) == 1
+    assert capsys.readouterr().err.count("\n") == 1
+
+
 def test_version(capsys):
     assert main(["--version"]) == 0
     assert capsys.readouterr().out == f"unveil {version('unveil')}\n"
@@ -99,7 +106,7 @@ def refuse(event, details):
         raise OSError("no network")
 
 sys.addaudithook(refuse)
-sys.modules.update(dict.fromkeys(["torch", "onnx", "nncf", "distributed", "fastapi"]))
+sys.modules.update(dict.fromkeys(["torch", "onnx", "distributed", "fastapi"]))
 from unveil.cli.app import main
 sys.exit(main("restore a.jpg --task derain --task dehaze --task upscale -o b.png".split()))
 """

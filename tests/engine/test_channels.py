@@ -109,6 +109,12 @@ def test_a_sprite_has_no_fringe_and_its_alpha_grows_with_it(scale):
     assert psnr(result[..., 3], np.asarray(alpha)) > 40
 
 
+@pytest.mark.parametrize(("dtype", "opaque"), [(np.uint16, 255), (np.float32, 1)])
+def test_alpha_never_passes_opaque(dtype, opaque):
+    alpha = restored("upscale", (disc()[..., None].repeat(4, 2) * opaque).astype(dtype))[..., 3]
+    assert (alpha.min(), alpha.max()) == (0, opaque)
+
+
 @every_task
 @pytest.mark.parametrize(
     ("dtype", "gain", "nodata"),
@@ -122,6 +128,14 @@ def test_no_data_stays_and_is_never_created(task, dtype, gain, nodata, thumbnail
     pixels[absent] = nodata
     result = restored(task, pixels, alpha=False, nodata=nodata)
     assert np.array_equal(np.isnan(result) | (result == nodata), grown(absent, result))
+
+
+@every_task
+def test_undeclared_nan_does_not_spread(task, thumbnail):
+    photo = np.where(disc()[..., None], thumbnail() / 255, np.nan).astype(np.float32)
+    result = restored(task, photo)
+    assert np.array_equal(np.isfinite(result), grown(np.isfinite(photo), result))
+    assert np.array_equal(result, restored(task, photo, nodata=np.nan), equal_nan=True)
 
 
 @every_task

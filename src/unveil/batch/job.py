@@ -1,7 +1,7 @@
 """A job over files and folders, from its plan to its last result."""
 
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class Job:
         if overwrite and resume:
             raise UsageError("--overwrite starts again and --resume goes on; give only one.")
         _check_format(settings, layout)
-        Chain(settings)  # refuses a wrong model once, and not for every file
+        self._chain = Chain(settings)  # refuses a wrong model once, and not for every file
         self.settings = replace(settings, models=tuple(map(_anywhere, settings.models)))
         self._layout, self.overwrite, self._resume = layout, overwrite, resume
         self._record = Record(self.settings, layout)
@@ -47,13 +47,20 @@ class Job:
         """Yield each file's outcome. `progress` is told the share of the job that is done."""
         count, weight = self.plan.totals()
         workers: Workers = Threads(self.settings, self.settings.threads or cores())
+        old_remain = False
         with ExitStack() as stack:
             if count and cluster is not None:
                 workers = self._begin_on(cluster, stack)
             elif count:
+                self._chain.check()
                 self._begin()
-            yield from run(self.plan, workers, lambda done: progress(done / max(weight, 1)))
-        if count or self._resume:
+            outcomes = run(self.plan, workers, lambda done: progress(done / max(weight, 1)))
+            for outcome in stack.enter_context(closing(outcomes)):
+                item = outcome.item
+                old_remain |= bool(outcome.error and not item.error and item.target.exists())
+                yield outcome
+        # Without the record, --resume would take an old result among new ones for a new one.
+        if (count or self._resume) and not (old_remain and count + self.plan.finished > 1):
             self._record.end()
 
     def _begin(self) -> None:

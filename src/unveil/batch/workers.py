@@ -1,7 +1,7 @@
 """Running a plan's files side by side, through one loop for threads and for a cluster."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -60,7 +60,7 @@ def attempt(
 
 def run(
     items: Iterable[Item], workers: Workers, progress: Callable[[float], None]
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """Yield outcomes as files finish. `progress` is told the total weight that is done."""
     running: dict[Future[Any], Item] = {}
     suspects: list[Item] = []

@@ -32,7 +32,7 @@ def perform(job: Job, cluster: str | None, quiet: bool, as_json: bool) -> None:
     try:
         with (
             report.listing(),
-            bar(tasks, quiet=quiet) as update,
+            bar(tasks, quiet=quiet or (as_json and sys.stdout.isatty())) as update,
             closing(job.run(lambda done: update(done, label), cluster)) as outcomes,
         ):
             label = f"{tasks} 0/{count}"
@@ -93,7 +93,7 @@ class _Report:
     @contextmanager
     def listing(self) -> Iterator[None]:
         """Within it, `add` may be called. The JSON object is whole however it ends."""
-        self._write(f'{{"version": {JSON_VERSION}, "files": [')
+        self._write(f'{{"version": {JSON_VERSION}, "files": [\n')
         try:
             yield
         finally:
@@ -104,7 +104,7 @@ class _Report:
                 "skipped": self._plan.skipped,
                 "seconds": round(time.monotonic() - self._started, 3),
             }
-            self._write(f"\n], {json.dumps(totals)[1:]}\n")
+            self._write(f"], {json.dumps(totals)[1:]}\n")
 
     def add(self, outcome: Outcome, **more: Any) -> None:
         source, target = outcome.item.source, outcome.item.target
@@ -114,7 +114,7 @@ class _Report:
             "error": outcome.error,
             "notes": outcome.notes,
         }
-        self._write(f"{',' if self.done + self._failed else ''}\n{json.dumps(entry | more)}")
+        self._write(f"{',' if self.done + self._failed else ' '}{json.dumps(entry | more)}\n")
         if outcome.error:
             self._failed += 1
             if len(self._failures) < NAMED:

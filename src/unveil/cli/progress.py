@@ -35,7 +35,7 @@ def console() -> "Console":
     """The Rich console on standard error, which reads no markup."""
     from rich.console import Console
 
-    return Console(stderr=True, markup=False, emoji=False, highlight=False)
+    return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager

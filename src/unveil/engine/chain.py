@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import combinations_with_replacement
 from math import prod
 
@@ -47,6 +47,11 @@ class Chain:
         self.settings, self._video = settings, video
         self._names = _choose_models(settings, video)
 
+    def check(self) -> None:
+        """Refuse a device that is absent, or that cannot run a model."""
+        for task in self.settings.tasks:
+            self._runner(task)
+
     def runners(self, height: int, width: int, dtype: np.dtype) -> list[Runner]:
         """The runners that a picture of this size and type passes through, in order."""
         return [step.runner for step in self._steps(height, width, np.dtype(dtype))]
@@ -86,14 +91,13 @@ class Chain:
         rgb = step.runner.apply(channels.rgb(), state, step.strength, self.settings.tile)
         return channels.joined(resized(rgb, step.height, step.width))
 
+    def _runner(self, task: str, scale: int | None = None, deep: bool = False) -> Runner:
+        model, settings = catalogue.load(self._names[task], task, scale), self.settings
+        return open_runner(model, settings.device, settings.precision, settings.threads, deep)
+
     def _steps(self, height: int, width: int, dtype: np.dtype) -> list[_Step]:
         settings, steps = self.settings, []
-
-        def runner(task: str, scale: int | None = None) -> Runner:
-            model = catalogue.load(self._names[task], task, scale)
-            deep = dtype.itemsize > 1
-            return open_runner(model, settings.device, settings.precision, settings.threads, deep)
-
+        runner = partial(self._runner, deep=dtype.itemsize > 1)
         for task in settings.tasks:
             if task != "upscale":
                 if settings.strength:

@@ -33,7 +33,7 @@ class Channels:
 
     @property
     def _holed(self) -> bool:
-        return self.source.alpha or self.source.nodata is not None
+        return self.source.alpha or self.source.nodata is not None or self.levels.gaps
 
     @property
     def plain(self) -> bool:

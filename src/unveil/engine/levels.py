@@ -12,6 +12,8 @@ PHOTO_SPAN, MAP_SPAN = 2**12, 2**14
 """16-bit values that span less are a sensor's counts. A map is no dark photo, so it gets more."""
 OUTLIERS = 0.5
 """The percentage of floats at each end, such as the sun, that must not dim all the others."""
+SLACK = 0.1
+"""Floats that pass 0–1 by less are a photo that some filter has made overshoot."""
 SAMPLES = 2**17
 
 
@@ -21,6 +23,8 @@ class Levels:
     white: float
     outliers: bool = False
     """Whether some values lie beyond those two."""
+    gaps: bool = False
+    """Whether some values are NaN or infinite."""
 
     def to_unit(self, samples: Pixels) -> Pixels:
         """New float32 samples, in 0–1 but for the outliers."""
@@ -39,12 +43,13 @@ def whole_range(dtype: np.dtype) -> Levels:
 
 def measure_levels(raster: Raster) -> Levels:
     """The whole range for a photo, however dark, and the used range for other data."""
-    least, most, eight_bit, samples = math.inf, -math.inf, True, []
-    counts = raster.dtype == np.uint16
+    least, most, eight_bit, gaps, samples = math.inf, -math.inf, True, False, []
+    counts, floats = raster.dtype == np.uint16, raster.dtype.kind == "f"
     stride = raster.height * raster.width // SAMPLES * 6 + 1  # never a multiple of 3
     for band in raster.bands():
         values = band[..., : raster.colours]
-        if raster.alpha or raster.nodata is not None or not np.isfinite(values.sum()):
+        gaps = gaps or (floats and not np.isfinite(values).all())
+        if gaps or raster.alpha or raster.nodata is not None:
             values = values[~colourless(band, raster)]
         if values.size:
             least, most = min(least, values.min().item()), max(most, values.max().item())
@@ -53,19 +58,17 @@ def measure_levels(raster: Raster) -> Levels:
             else:
                 samples.append(values.flat[::stride])
 
-    ordinary = whole_range(raster.dtype)
     if counts:
         is_map = raster.nodata is not None or raster.channels > raster.colours + raster.alpha
         photo = eight_bit or most - least >= (MAP_SPAN if is_map else PHOTO_SPAN)
-        return ordinary if photo else Levels(*_fit(least, most))
-    if not samples or (raster.dtype.kind == "f" and least >= 0 and most <= 1):
-        return ordinary
-    ends = np.percentile(np.concatenate(samples).astype(float), [OUTLIERS, 100 - OUTLIERS])
-    low, high = ends.tolist()
-    if raster.dtype.kind == "f" and low > -0.1 and high < 1.1:
-        return Levels(0, 1, outliers=True)
-    black, white = _fit(*_with_tails(least, low, high, most))
-    return Levels(black, white, outliers=least < black or most > white)
+        return whole_range(raster.dtype) if photo else Levels(*_fit(least, most))
+    black, white = 0.0, 1.0
+    if samples and not (floats and least >= 0 and most <= 1):
+        ends = np.percentile(np.concatenate(samples).astype(float), [OUTLIERS, 100 - OUTLIERS])
+        low, high = ends.tolist()
+        if not (floats and low > -SLACK and high < 1 + SLACK):
+            black, white = _fit(*_with_tails(least, low, high, most))
+    return Levels(black, white, least < black or most > white, gaps)
 
 
 def _with_tails(least: float, low: float, high: float, most: float) -> tuple[float, float]:
