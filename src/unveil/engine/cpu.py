@@ -14,7 +14,7 @@ import numpy as np
 from unveil.engine import cache
 from unveil.errors import UnveilError
 from unveil.models import foreign, graphs, int8
-from unveil.models.model import Model
+from unveil.models.model import USUAL_STATE, Model
 from unveil.models.runtime import EXACT, core, ops, ov
 from unveil.raster import Pixels
 
@@ -64,6 +64,7 @@ class OpenVino:
     def __init__(self, model: Model, precision: str, threads: int, deep: bool) -> None:
         self.model, self.threads = model, threads
         self.precision = _precision(model, precision, deep)
+        self.stateless = self.precision == "int8" and USUAL_STATE in model.tensors()
         self.tile = 384
         self._lock = threading.Lock()
         self._compiled: dict[object, tuple[ov.CompiledModel, list[ov.InferRequest]]] = {}
@@ -72,10 +73,10 @@ class OpenVino:
         if not self.model.network:
             return foreign.graph(self.model)
         tensors = self.model.tensors()
-        graph = graphs.bound(tensors, step)
         if self.precision == "int8" and step == "apply":
-            int8.to_int8(graph, tensors)
-        elif self.precision != "float32":
+            return int8.lowered(tensors)
+        graph = graphs.bound(tensors, step)
+        if self.precision != "float32":
             graphs.to_bfloat16(graph)
         return graph
 
@@ -87,7 +88,7 @@ class OpenVino:
         sources = [__file__, foreign.__file__, graphs.__file__, int8.__file__]
         code = [Path(source).read_bytes() for source in sources]
         tensors = [tensor.tobytes() for _, tensor in sorted(self.model.tensors().items())]
-        facts = repr([machine, limits, self.precision, int8.largest_weight()])
+        facts = repr([machine, limits, self.precision])
         return [cache.name_for([facts.encode(), *code, *tensors]).encode()]
 
     def _compile(self, step: str, given: Kind, wanted: Kind | None) -> ov.CompiledModel:
@@ -118,7 +119,8 @@ class OpenVino:
             compiled, idle = self._compiled[key]
             # Threads that share a request get each other's results.
             request = idle.pop() if idle else compiled.create_infer_request()
-        request.start_async({0: pixels, **others})
+        inputs: dict[Any, Pixels] = {0: pixels} | others
+        request.start_async(inputs)
         request.wait()
         result = request.get_output_tensor().data
         yield result if wanted is None else result.swapaxes(0, 1)

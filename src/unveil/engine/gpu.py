@@ -33,6 +33,7 @@ def _memory(device: str) -> int:
 class Torch:
     """Runs a model's torch module, one tile at a time."""
 
+    stateless = False
     threads = 2
     """While one thread waits for the device, the other copies its result."""
 

@@ -26,6 +26,8 @@ PATCHES = 16
 class Backend(Protocol):
     model: Model
     precision: str
+    stateless: bool
+    """Whether it has a state built in, so that there is nothing to measure."""
     threads: int
     tile: int
     """The side of a tile that suits it."""
@@ -44,16 +46,19 @@ class Runner:
 
     def __init__(self, backend: Backend) -> None:
         self._backend, self.model, self.precision = backend, backend.model, backend.precision
+        geometry = self.model.geometry
+        self.measures = bool(geometry.overview or geometry.patches) and not backend.stateless
+        """Whether `measure` gives a state."""
 
     def measure(self, rgb: Raster) -> State | None:
-        """What all tiles of the picture share, or None if the model looks only nearby."""
+        """What all tiles of the picture share, or None if they need nothing."""
         geometry = self.model.geometry
+        if not self.measures:
+            return None
         if geometry.overview:
             sample = samples.overview(rgb, geometry.overview)
-        elif geometry.patches:
-            sample = samples.patches(rgb, geometry.patches, PATCHES)
         else:
-            return None
+            sample = samples.patches(rgb, geometry.patches, PATCHES)
         with self._backend.run("measure", sample, {}, None) as state:
             return state.copy()
 
@@ -82,6 +87,9 @@ class Runner:
                 pixels = np.pad(pixels, extra, "symmetric")
             with backend.run("apply", pixels[None], others, wanted) as cells:
                 _place(cells[0, row.within, column.within], target, scale)
+            # Where a state sets the picture's colours, a grey tile must follow its neighbours.
+            if (scale > 1 or state is None) and _is_grey(pixels):
+                _drop_colour(target)
 
         down, across = grid(rgb.height, rgb.width, scale, geometry, tile, backend.tile)
         pool, ahead = _pool(backend.threads), backend.threads
@@ -108,6 +116,18 @@ def _place(cells: Pixels, target: Pixels, scale: int) -> None:
     run = np.dtype((np.void, 3 * scale * cells.itemsize))  # a cell's row, moved as one item
     height, width, _ = cells.shape
     target.reshape(height, scale, width, -1).view(run)[..., 0] = cells.view(run).swapaxes(1, 2)
+
+
+def _is_grey(pixels: Pixels) -> bool:
+    """A few pixels are tried first, since most tiles have colour."""
+    return all((part[..., 1:] == part[..., :1]).all() for part in (pixels[::16, ::16], pixels))
+
+
+def _drop_colour(pixels: Pixels) -> None:
+    """Any colour that a network gives to grey is an error."""
+    red, green, blue = (pixels[..., channel] for channel in range(3))
+    grey = (np.add(red, green, dtype=np.float32) + blue) / 3
+    red[:] = green[:] = blue[:] = np.rint(grey) if pixels.dtype.kind == "u" else grey
 
 
 def _centres(pixels: slice, length: int) -> NDArray[np.float32]:

@@ -8,7 +8,7 @@ from unveil.raster import Pixels, Raster
 
 
 def _missing(pixels: Pixels, nodata: float) -> NDArray[np.bool_]:
-    return (np.isnan(pixels) if np.isnan(nodata) else pixels == nodata).all(-1)
+    return np.asarray((np.isnan(pixels) if np.isnan(nodata) else pixels == nodata).all(-1))
 
 
 def _filled(pixels: Pixels, missing: NDArray[np.bool_]) -> Pixels:

@@ -56,13 +56,6 @@ def bound(tensors: Tensors, step: str) -> ov.Model:
     return graph
 
 
-def is_hidden_layer(node: ov.Node) -> bool:
-    """Whether `node` convolves features. What reads the picture itself always stays float32."""
-    if node.get_type_name() not in OUTPUT_AXIS:
-        return False
-    return node.get_input_partial_shape(0)[1].get_min_length() > 4
-
-
 def _sources(node: ov.Node) -> list[ov.Node]:
     return [value.get_node() for value in node.input_values()]
 
@@ -71,14 +64,24 @@ def _consumers(node: ov.Node) -> list[ov.Node]:
     return [port.get_node() for value in node.outputs() for port in value.get_target_inputs()]
 
 
-def _reached(nodes: Iterable[ov.Node], before: Callable[[ov.Node], list[ov.Node]]) -> set[str]:
-    """The names of the hidden layers, and of the float nodes that they lead to."""
-    found: set[str] = set()
+def _reached(
+    nodes: Iterable[ov.Node], before: Callable[[ov.Node], list[ov.Node]], starts: list[ov.Node]
+) -> set[str]:
+    """The names of `starts`, and of the float nodes that they lead to."""
+    found = {node.get_name() for node in starts}
     for node in nodes:
         led = any(other.get_name() in found for other in before(node))
-        if is_hidden_layer(node) or (led and node.get_output_element_type(0) == ov.Type.f32):
+        if led and node.get_output_element_type(0) == ov.Type.f32:
             found.add(node.get_name())
     return found
+
+
+def hidden_layers(graph: ov.Model) -> list[ov.Node]:
+    """The convolutions that read features. Those that read the picture always stay float32."""
+    nodes = graph.get_ordered_ops()
+    layers = [node for node in nodes if node.get_type_name() in OUTPUT_AXIS]
+    features = _reached(nodes, _sources, layers)
+    return [layer for layer in layers if _sources(layer)[0].get_name() in features]
 
 
 def to_bfloat16(graph: ov.Model) -> None:
@@ -87,8 +90,8 @@ def to_bfloat16(graph: ov.Model) -> None:
     OpenVINO's own switch also rounds the picture on its way to the skip and the guided filter,
     which bands a sky.
     """
-    nodes = graph.get_ordered_ops()
-    body = _reached(nodes, _sources) & _reached(reversed(nodes), _consumers)
+    nodes, layers = graph.get_ordered_ops(), hidden_layers(graph)
+    body = _reached(nodes, _sources, layers) & _reached(reversed(nodes), _consumers, layers)
     for node in nodes:
         inside = node.get_name() in body
         for port in node.inputs():

@@ -4,21 +4,21 @@ Each channel of features has its own step, which is folded into the weights that
 that OpenVINO sees is thus whole numbers going from one convolution to the next.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from unveil.models.graphs import OUTPUT_AXIS, along, bound, constant, is_hidden_layer
-from unveil.models.model import RANGE, Tensors
+from unveil.models.graphs import OUTPUT_AXIS, along, bound, constant, hidden_layers
+from unveil.models.model import RANGE, USUAL_STATE, Tensors
 from unveil.models.runtime import EXACT, core, ops, ov
 
 Floats = NDArray[np.float32]
 ZEROS = (0, 32, 128)
 """Where 0 may lie among the 256 levels: after a ReLU, after a leaky one, and for signed values."""
+TOP = 63
+"""Weights have 7 bits: a CPU without VNNI adds pairs of products in 16 bits, which 8 overflow."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,15 @@ def _origins(value: ov.Output) -> list[ov.Output]:
     return [value]
 
 
-def ranges(graph: ov.Model, feeds: Iterable[list[NDArray[Any]]]) -> Tensors:
+def graph_for(tensors: Tensors) -> ov.Model:
+    """The graph "apply" in float32, with the usual state built in if `tensors` has one."""
+    usual = {"state": tensors[USUAL_STATE]} if USUAL_STATE in tensors else {}
+    return bound(tensors | usual, "apply")
+
+
+def ranges(graph: ov.Model, feeds: Iterable[dict[str, Floats]]) -> Tensors:
     """The least and greatest value of each channel that a hidden layer reads, as 2×C arrays."""
-    layers = filter(is_hidden_layer, graph.get_ordered_ops())
+    layers = hidden_layers(graph)
     values = {min(v.get_names()): v for layer in layers for v in _origins(layer.input_value(0))}
     axes, reductions = np.array([0, 2, 3]), (ops.reduce_min, ops.reduce_max)
     ends = [reduce(value, axes) for value in values.values() for reduce in reductions]
@@ -84,12 +90,12 @@ def _rounded(weights: Floats) -> Floats:
     return nearest + (np.sign(missing) * (ranks < abs(missing))).reshape(weights.shape)
 
 
-def _lower_layer(layer: ov.Node, features: _Whole, top: int) -> None:
+def _lower_layer(layer: ov.Node, features: _Whole) -> None:
     kind, weights = layer.get_type_name(), layer.input_value(1).get_node().data
     weights = weights * along(features.steps, int(kind == "Convolution"), weights.ndim)
     others = tuple(axis for axis in range(weights.ndim) if axis != OUTPUT_AXIS[kind])
-    units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / top
-    numbers = ops.constant(_rounded(weights / units).clip(-top, top).astype(np.int8))
+    units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / TOP
+    numbers = ops.constant(_rounded(weights / units).clip(-TOP, TOP).astype(np.int8))
     layer.input(0).replace_source_output(features.numbers)
     layer.input(1).replace_source_output(ops.multiply(ops.convert(numbers, "f32"), units).output(0))
 
@@ -117,19 +123,20 @@ def _levels(value: ov.Output, steps: Floats, zero: int) -> _Whole:
     )
 
 
-def to_int8(graph: ov.Model, tensors: Tensors) -> None:
-    """Lower the hidden layers of `graph`, given the `ranges` among `tensors`."""
-    nodes, top = graph.get_ordered_ops(), largest_weight()
-    zeros = _zeros([node for node in nodes if is_hidden_layer(node)], tensors)
+def lowered(tensors: Tensors) -> ov.Model:
+    """The graph "apply" with its hidden layers in int8, given the `ranges` among `tensors`."""
+    graph = graph_for(tensors)
+    layers = hidden_layers(graph)
+    zeros, names = _zeros(layers, tensors), {layer.get_name() for layer in layers}
     wholes: dict[str, _Whole] = {}
-    for node in nodes:
+    for node in graph.get_ordered_ops():
         given = [
             (p, wholes[key])
             for p in node.inputs()
             if (key := _key(p.get_source_output())) in wholes
         ]
-        if is_hidden_layer(node):
-            _lower_layer(node, given[0][1], top)
+        if node.get_name() in names:
+            _lower_layer(node, given[0][1])
         elif given and (carried := _carried(node, [whole for _, whole in given])):
             wholes |= zip(map(_key, node.outputs()), carried, strict=True)
         else:
@@ -143,24 +150,4 @@ def to_int8(graph: ov.Model, tensors: Tensors) -> None:
                 steps = _steps(tensors[RANGE + name], zeros[name])
                 wholes[_key(value)] = _levels(value, steps, zeros[name])
     graph.validate_nodes_and_infer_types()
-
-
-def agreement(tensors: Tensors, feeds: Sequence[list[Floats]]) -> float:
-    """The PSNR of the graph "apply" in int8 against itself in float32, in dB."""
-    exact, lowered = bound(tensors, "apply"), bound(tensors, "apply")
-    to_int8(lowered, tensors)
-    first, second = (core().compile_model(graph, "CPU", EXACT) for graph in (exact, lowered))
-    error = np.mean([np.square(first(feed)[0] - second(feed)[0]).mean() for feed in feeds])
-    return float(-10 * np.log10(error + 1e-12))
-
-
-@cache
-def largest_weight() -> int:
-    """127, or 63 on a CPU without VNNI, where a pair of products is added in 16 bits."""
-    pixels = ops.parameter([1, 16, 4, 4], ov.Type.f32)
-    ones = ops.constant(np.ones((16, 16, 3, 3), np.float32))
-    layer = ops.convolution(pixels, ones, [1, 1], [0, 0], [0, 0], [1, 1])
-    _lower_layer(layer, _levels(pixels.output(0), np.ones(16, np.float32), 0), 127)
-    compiled = core().compile_model(ov.Model([layer], [pixels]), "CPU", EXACT)
-    sums = compiled(np.full((1, 16, 4, 4), 255, np.float32))[0]
-    return 127 if np.allclose(sums, 16 * 9 * 255) else 63
+    return graph

@@ -1,32 +1,19 @@
 """Between torch modules and model files. This needs the `train` extra."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from unveil.errors import UnveilError, UsageError
-from unveil.models import graphs, int8
+from unveil.models.calibration import calibrate
 from unveil.models.model import GRAPH, RANGE, Geometry, Model, Tensors, write
 from unveil.models.tracing import step_graphs
 from unveil.nn import Network, build
-
-LEAST_AGREEMENT = 40
-"""The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
-
-
-def _feeds(network: Network, pictures: Tensor) -> Iterator[list[NDArray[np.float32]]]:
-    """The inputs of the graph "apply" for each picture."""
-    for picture in pictures.detach().to("cpu", torch.float32).split(1):
-        with torch.no_grad():
-            state = [network.measure(picture)] if network.patches else []
-        strength = [torch.ones(1)] if network.scale == 1 else []
-        yield [tensor.contiguous().numpy() for tensor in (picture, *state, *strength)]
 
 
 def describe(
@@ -50,10 +37,8 @@ def describe(
     precision = "float32" if network.delicate else "bfloat16"
     # A network that sees only an overview is quick as it is, and its errors would cover a picture.
     if calibration is not None and not (network.delicate or network.overview):
-        feeds = list(_feeds(network, calibration))
-        tensors |= int8.ranges(graphs.bound(tensors, "apply"), feeds)
-        if int8.agreement(tensors, feeds) >= LEAST_AGREEMENT:
-            precision = "int8"
+        extras = calibrate(tensors, calibration.detach().to("cpu", torch.float32).numpy())
+        tensors, precision = tensors | extras, "int8" if extras else precision
     facts = task, network.scale, dict(config), dict(card), geometry, precision
     return Model(path.stem, path, *facts, lambda: tensors)
 

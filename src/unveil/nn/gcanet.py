@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from unveil.nn.calm import bend, neighbours, ramp
 from unveil.nn.network import Network, Survey, each_picture
 
 WIDTH = 64
@@ -12,9 +13,7 @@ DILATIONS = (2, 2, 2, 4, 4, 4, 1)
 
 def edge_channel(x: Tensor) -> Tensor:
     """N×3×H×W → N×1×H×W: the mean absolute difference to the four neighbours."""
-    around = F.pad(x, (1, 1, 1, 1), mode="replicate")
-    up, down = around[:, :, :-2, 1:-1], around[:, :, 2:, 1:-1]
-    left, right = around[:, :, 1:-1, :-2], around[:, :, 1:-1, 2:]
+    up, down, left, right = neighbours(x)
     total = (x - up).abs() + (x - down).abs() + (x - left).abs() + (x - right).abs()
     return total.mean(1, keepdim=True) / 4
 
@@ -112,6 +111,14 @@ class GCANet(Network):
             parameter.data *= 0.1
 
     def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
+        result = self.predict(x, survey)
+        if self.residual and not (self.training or self.delicate):
+            # The reach takes in the even middle of a wide streak.
+            result = result * ramp(F.max_pool2d(bend(x), 7, 1, 3), 2, 4)
+        return x + result if self.residual else result
+
+    def predict(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
+        """The paper's output: the change, or with `residual=False` the picture."""
         features = torch.cat([x, edge_channel(x)], 1) - 128 / 255
         if self.patches:  # at an odd side the stride meets padding, which skews every instance norm
             height, width = ((side + 1) // 2 * 2 for side in x.shape[2:])
@@ -125,5 +132,4 @@ class GCANet(Network):
         gates = self.gate(torch.cat([low, mid, high], 1)).split([1, 1, 1], 1)
         features = F.relu(self.up(low * gates[0] + mid * gates[1] + high * gates[2], survey))
         result = self.colour(F.relu(self.refine(features, survey))).float()
-        result = result[:, :, : x.shape[2], : x.shape[3]]  # an odd side came back one longer
-        return x + result if self.residual else result
+        return result[:, :, : x.shape[2], : x.shape[3]]  # an odd side came back one longer

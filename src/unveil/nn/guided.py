@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from unveil.nn.calm import ramp
 from unveil.nn.gcanet import GCANet
 from unveil.nn.network import Survey, each_picture
 
@@ -15,6 +16,14 @@ FLATNESS = 1e-4
 
 def _box(x: Tensor) -> Tensor:
     return F.avg_pool2d(F.pad(x, (RADIUS,) * 4, mode="replicate"), 2 * RADIUS + 1, stride=1)
+
+
+def _within_reason(change: Tensor, x: Tensor) -> Tensor:
+    """A picture with no colour takes no tint, and one with no contrast has no haze to see."""
+    colour = (x - x.mean(1, keepdim=True)).abs().mean((1, 2, 3), keepdim=True)
+    contrast = (x - x.mean((2, 3), keepdim=True)).abs().mean((1, 2, 3), keepdim=True)
+    grey = change.mean(1, keepdim=True)
+    return (grey + (change - grey) * ramp(colour, 0.1, 1)) * ramp(contrast, 0.5, 3)
 
 
 class GuidedGCANet(GCANet):
@@ -34,7 +43,9 @@ class GuidedGCANet(GCANet):
     def measure(self, sample: Tensor) -> Tensor:
         """N×3×overview×overview → N×4×side×side: a, then b for each colour."""
         small = F.avg_pool2d(sample, SUBSAMPLES)
-        change = super().run(small) - small
+        change = self.predict(small)
+        if not self.training:
+            change = _within_reason(change, small)
         mean, mean_change = _box(small), _box(change)
         variance = (_box(small * small) - mean * mean).mean(1, keepdim=True)
         covariance = (_box(small * change) - mean * mean_change).mean(1, keepdim=True)

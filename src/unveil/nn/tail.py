@@ -1,15 +1,13 @@
 """The last layer of an upscaler."""
 
+from itertools import product
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from unveil.nn.calm import bend, neighbours, ramp
 from unveil.nn.network import Network, Survey, each_picture
-
-
-def busy(x: Tensor) -> Tensor:
-    high, low = x.amax(1, keepdim=True), x.amin(1, keepdim=True)
-    return (high + low + 1).clamp(0, 1)
 
 
 class Tail(nn.Conv2d):
@@ -28,10 +26,12 @@ class Tail(nn.Conv2d):
 
     def enlarge(self, features: Tensor, picture: Tensor) -> Tensor:
         """N×width×H×W features of an N×3×H×W picture → N×3×(H·scale)×(W·scale)."""
-        detail = F.pixel_shuffle(self(features), self.scale).float()
-        if self.skip:
-            return detail + F.interpolate(picture, scale_factor=float(self.scale))
-        return detail
+        detail = self(features).float()
+        if self.skip and self.training:
+            nearest = F.interpolate(picture, scale_factor=float(self.scale))
+            return F.pixel_shuffle(detail, self.scale) + nearest
+        order = torch.arange(self.out_channels)
+        return F.pixel_shuffle(self._on_input(detail, picture, order), self.scale)
 
     def cells(self, features: Tensor, picture: Tensor) -> Tensor:
         """The same values before the shuffle, as N×(scale·scale·3)×H×W.
@@ -40,13 +40,29 @@ class Tail(nn.Conv2d):
         """
         order = torch.arange(self.out_channels).view(3, -1).t().flatten()
         weight, bias = (parameter[order] for parameter in self.parameters())
-        detail = F.conv2d(features, weight, bias, padding=1).float()
+        return self._on_input(F.conv2d(features, weight, bias, padding=1).float(), picture, order)
+
+    def _on_input(self, detail: Tensor, picture: Tensor, order: Tensor) -> Tensor:
+        """Add the skip. In a smooth area, the input's own slopes replace `detail`: see `calm`."""
         if not self.skip:
             return detail
-        copies = torch.eye(3, device=picture.device).repeat(self.scale**2, 1)
+        busy = ramp(F.avg_pool2d(bend(picture), 3, 1, 1), 1.5, 6)
+        up, down, left, right = neighbours(picture)
+        planes = torch.cat([picture, (down - up) * (1 - busy), (right - left) * (1 - busy)], 1)
         with torch.autocast(picture.device.type, enabled=False):
-            # The ReLU changes nothing, but stops OpenVINO from merging the sum into this layer.
-            return detail * busy(picture) + F.relu(F.conv2d(picture, copies[:, :, None, None]))
+            base = F.conv2d(planes, _plane_fit(self.scale)[order].to(picture))
+        # The clamp also stops OpenVINO from merging the sum into that layer, which is slower.
+        return detail * busy + base.clamp(0, 1)
+
+
+def _plane_fit(scale: int) -> Tensor:
+    """A 1×1 kernel from a pixel and its central differences, down and across, to its cell."""
+    offsets = [((index + 0.5) / scale - 0.5) / 2 for index in range(scale)]
+    rows = [
+        [share * (colour == source) for share in (1, down, across) for source in range(3)]
+        for colour, down, across in product(range(3), offsets, offsets)
+    ]
+    return torch.tensor(rows)[:, :, None, None]
 
 
 class Upscaler(Network):

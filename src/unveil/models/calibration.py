@@ -1,0 +1,57 @@
+"""Finds what int8 needs to know about a model, and checks that the model can bear it."""
+
+import numpy as np
+
+from unveil.models import int8
+from unveil.models.graphs import bound
+from unveil.models.int8 import Floats
+from unveil.models.model import GRAPH, USUAL_STATE, Tensors
+from unveil.models.runtime import EXACT, core, ov
+
+LEAST_AGREEMENT = 44
+"""The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
+STATE_AGREEMENT = 56
+"""The same for one state against each picture's own. Its errors are not noise, so they cost more."""
+
+Feed = dict[str, Floats]
+
+
+def _results(graph: ov.Model, feeds: list[Feed]) -> Floats:
+    compiled = core().compile_model(graph, "CPU", EXACT)
+    return np.stack([compiled(feed)[0] for feed in feeds])
+
+
+def _psnr(first: Floats, second: Floats) -> float:
+    return float(-10 * np.log10(np.square(first - second).mean() + 1e-12))
+
+
+def _extremes(height: int, width: int) -> Floats:
+    """Hard edges in black, white and full colours, as in text and drawings, which photos lack."""
+    draw, pictures = np.random.default_rng(0), []
+    for channels in (1, 3):
+        for side in (2, 5):
+            blocks = draw.integers(0, 2, (channels, height, width)).repeat(side, 1).repeat(side, 2)
+            pictures.append(np.broadcast_to(blocks[:, :height, :width], (3, height, width)))
+    return np.array(pictures, np.float32)
+
+
+def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
+    """What to store beside `tensors`, given N×3×H×W typical inputs. Nothing, if int8 would harm."""
+    exact, typical = bound(tensors, "apply"), len(pictures)
+    takes = {parameter.get_friendly_name() for parameter in exact.get_parameters()}
+    fixed = {"strength": np.ones(1, np.float32)} if "strength" in takes else {}
+    tiles = np.concatenate([pictures, _extremes(*pictures.shape[2:])])[:, None]
+    feeds, extras = [{"tile": tile} | fixed for tile in tiles], {}
+    if GRAPH + "measure" in tensors:
+        measure = core().compile_model(bound(tensors, "measure"), "CPU", EXACT)
+        own = [feed | {"state": measure(feed["tile"])[0]} for feed in feeds]
+        expected = _results(exact, own[:typical])
+        extras = {USUAL_STATE: np.mean([feed["state"] for feed in own[:typical]], 0)}
+        usual = _results(int8.graph_for(tensors | extras), feeds[:typical])
+        if _psnr(usual, expected) < STATE_AGREEMENT:
+            feeds, extras = own, {}
+    else:
+        expected = _results(exact, feeds[:typical])
+    extras |= int8.ranges(int8.graph_for(tensors | extras), feeds)
+    rounded = _results(int8.lowered(tensors | extras), feeds[:typical])
+    return extras if _psnr(rounded, expected) >= LEAST_AGREEMENT else {}
