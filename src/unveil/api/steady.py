@@ -30,7 +30,7 @@ class Steadier:
 
     def __call__(self, index: int, runner: Runner, rgb: Raster) -> State | None:
         geometry = runner.model.geometry
-        if not geometry.overview and not geometry.patches:
+        if not runner.measures:
             return None
         kind = (runner, rgb.height, rgb.width)
         if index not in self._steps or self._steps[index][0] != kind:
