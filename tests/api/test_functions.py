@@ -30,7 +30,8 @@ def test_any_array_gives_its_own_kind(task, height, width, channels, dtype, tile
     slope = np.add.outer(np.linspace(0.2, 0.5, height), np.linspace(0, 0.3, width))
     array = (np.multiply.outer(slope, np.ones(channels)) * white).astype(dtype)
     before = array.copy()
-    result = unveil.restore(array, task, scale=scale, tile=tile, precision="float32")
+    model = "fast" if scale else None
+    result = unveil.restore(array, task, model, scale=scale, tile=tile, precision="float32")
     size = [int(side * (scale or 1) + 0.5) for side in (height, width)]
     assert (result.shape, result.dtype) == ((*size, *channels), dtype)
     assert result.min() >= 0 and result.max() <= white
@@ -53,7 +54,9 @@ def test_any_array_gives_its_own_kind(task, height, width, channels, dtype, tile
 @pytest.mark.parametrize("task", ["dehaze", "upscale"])
 def test_layout_changes_nothing(laid_out, task, thumbnail):
     photo = thumbnail(height=16, width=24).astype(np.uint16) * 256
-    options = {"precision": "float32"} | ({"scale": 2} if task == "upscale" else {})
+    options = {"precision": "float32"} | (
+        {"scale": 2, "model": "fast"} if task == "upscale" else {}
+    )
     expected = unveil.restore(photo, task, **options)
     assert np.array_equal(unveil.restore(laid_out(photo), task, **options), expected)
 

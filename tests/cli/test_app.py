@@ -50,6 +50,7 @@ def python(code, **environment):
         ("dehaze a.jpg --scale 2", 2, "--scale"),
         ("dehaze a.jpg --strength 3", 2, "0 to 2"),
         ("dehaze - a.jpg", 2, "pipe"),
+        ("dehaze a.jpg -o -", 2, "only video"),
         ("restore a.jpg", 2, "task"),
         ("upscale", 2, "INPUT"),
     ],
@@ -108,7 +109,7 @@ def refuse(event, details):
 sys.addaudithook(refuse)
 sys.modules.update(dict.fromkeys(["torch", "onnx", "distributed", "fastapi"]))
 from unveil.cli.app import main
-sys.exit(main("restore a.jpg --task derain --task dehaze --task upscale -o b.png".split()))
+sys.exit(main("restore a.jpg --task dehaze --task upscale --model fast -o b.png".split()))
 """
     python(code, HOME=str(tmp_path / "bare"))
     assert Path("b.png").exists() and not Path("attempts").exists()

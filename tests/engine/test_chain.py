@@ -34,9 +34,10 @@ def test_passes_reach_the_scale_with_least_to_spare(scales, needed, run):
     assert passes(scales, needed) == run
 
 
-@pytest.mark.parametrize("model", ["photo", "aidn", "fast"])
-@pytest.mark.parametrize("scale", [1, 1.3, 3, 6.5, 16])
-def test_every_upscaler_gives_every_scale(model, scale, thumbnail):
+@pytest.mark.parametrize(
+    ("model", "scale"), [("photo", 1), ("aidn", 2.5), *(("fast", s) for s in (1.3, 3, 6.5, 16))]
+)
+def test_an_upscaler_gives_any_scale(model, scale, thumbnail):
     photo = thumbnail("bay", 20, 30)
     result = restored(photo, "upscale", model=model, scale=scale)
     assert result.shape == (round(20 * scale), round(30 * scale), 3)

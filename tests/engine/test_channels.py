@@ -18,7 +18,7 @@ every_task = pytest.mark.parametrize("task", TASKS)
 
 
 def restored(task, pixels, scale=2, **fields):
-    size = {"scale": scale} if task == "upscale" else {}
+    size = {"scale": scale, "model": "fast"} if task == "upscale" else {}
     chain = Chain(Settings.of(task, precision="float32", **size))
     return chain.apply(replace(Raster.of(pixels), **fields)).array()
 

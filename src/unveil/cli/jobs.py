@@ -17,6 +17,7 @@ from unveil.batch.layout import Layout
 from unveil.batch.workers import Outcome
 from unveil.cli.progress import bar, printable, say
 from unveil.errors import UnveilError, UsageError, explain
+from unveil.media.formats import sniff
 from unveil.settings import Settings
 
 __all__ = ["Job", "Layout", "perform", "pipe", "rehearse"]
@@ -70,6 +71,8 @@ def pipe(
     """Restore one video. None is standard input or output."""
     from unveil.api import video
 
+    if source and sniff(source) != "video":
+        raise UsageError(f"{source} is a picture, and only video can be piped; give -o a name.")
     if target and target.exists() and not overwrite:
         raise UsageError(f"{target} already exists; add --overwrite to replace it.")
     with bar(", ".join(settings.tasks), quiet=quiet or source is None) as update:
