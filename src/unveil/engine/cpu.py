@@ -65,7 +65,10 @@ class OpenVino:
         self.model, self.threads = model, threads
         self.precision = _precision(model, precision, deep)
         self.stateless = self.precision == "int8" and USUAL_STATE in model.tensors()
-        self.tile = 384
+        # A larger tile wastes less on its margin, and a smaller one stays in the processor's cache.
+        self.tile = min(
+            max(384, 30 * model.geometry.margin), 720 if self.precision == "int8" else 512
+        )
         self._lock = threading.Lock()
         self._compiled: dict[object, tuple[ov.CompiledModel, list[ov.InferRequest]]] = {}
 

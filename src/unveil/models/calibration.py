@@ -10,8 +10,8 @@ from unveil.models.runtime import EXACT, core, ov
 
 LEAST_AGREEMENT = 44
 """The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
-STATE_AGREEMENT = 56
-"""The same for one state against each picture's own. Its errors are not noise, so they cost more."""
+STATE_AGREEMENT = 58
+"""The same for one state against each picture's own, an error that costs more than noise."""
 
 Feed = dict[str, Floats]
 
@@ -47,11 +47,16 @@ def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
         own = [feed | {"state": measure(feed["tile"])[0]} for feed in feeds]
         expected = _results(exact, own[:typical])
         extras = {USUAL_STATE: np.mean([feed["state"] for feed in own[:typical]], 0)}
-        usual = _results(int8.graph_for(tensors | extras), feeds[:typical])
-        if _psnr(usual, expected) < STATE_AGREEMENT:
+        shared = _results(int8.graph_for(tensors | extras), feeds[:typical])
+        if _psnr(shared, expected) < STATE_AGREEMENT:
             feeds, extras = own, {}
     else:
         expected = _results(exact, feeds[:typical])
-    extras |= int8.ranges(int8.graph_for(tensors | extras), feeds)
+    graph = int8.graph_for(tensors | extras)
+    usual, widest = int8.ranges(graph, feeds[:typical]), int8.ranges(graph, feeds[typical:])
+    for name, (low, high) in usual.items():
+        # Photos' ranges would clip text, and the whole of the extremes' would coarsen photos.
+        wide = np.stack([np.minimum(low, widest[name][0]), np.maximum(high, widest[name][1])])
+        extras[name] = (usual[name] + wide) / 2
     rounded = _results(int8.lowered(tensors | extras), feeds[:typical])
     return extras if _psnr(rounded, expected) >= LEAST_AGREEMENT else {}

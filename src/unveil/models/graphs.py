@@ -51,7 +51,7 @@ def bound(tensors: Tensors, step: str) -> ov.Model:
         kind = node.get_type_name()
         if kind == "BatchNormInference":
             _fold_norm(node)
-        elif kind == "Convert" and node.get_input_element_type(0) == ov.Type.f32:
+        elif kind == "Convert" and node.get_input_element_type(0) == node.get_element_type():
             node.output(0).replace(node.input_value(0))  # a cast that only autocast needs
     return graph
 

@@ -93,9 +93,10 @@ def _rounded(weights: Floats) -> Floats:
 def _lower_layer(layer: ov.Node, features: _Whole) -> None:
     kind, weights = layer.get_type_name(), layer.input_value(1).get_node().data
     weights = weights * along(features.steps, int(kind == "Convolution"), weights.ndim)
+    top = 127 if kind == "GroupConvolution" else TOP  # these add no pairs
     others = tuple(axis for axis in range(weights.ndim) if axis != OUTPUT_AXIS[kind])
-    units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / TOP
-    numbers = ops.constant(_rounded(weights / units).clip(-TOP, TOP).astype(np.int8))
+    units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / top
+    numbers = ops.constant(_rounded(weights / units).clip(-top, top).astype(np.int8))
     layer.input(0).replace_source_output(features.numbers)
     layer.input(1).replace_source_output(ops.multiply(ops.convert(numbers, "f32"), units).output(0))
 

@@ -24,6 +24,6 @@ def ramp(x: Tensor, low: float, high: float) -> Tensor:
 
 
 def bend(x: Tensor) -> Tensor:
-    """N×3×H×W → N×1×H×W: the size of the second differences. Rounding gives a ramp up to 2 levels."""
+    """N×3×H×W → N×1×H×W: the second differences, to which rounding adds up to 2 levels."""
     up, down, left, right = neighbours(x)
     return ((up + down - 2 * x).abs() + (left + right - 2 * x).abs()).mean(1, keepdim=True)

@@ -87,7 +87,7 @@ class GCANet(Network):
     With `residual=False` it predicts the picture itself, as the authors' deraining weights do.
     """
 
-    margin = 32
+    margin = 24
     alignment = 2
 
     def __init__(self, norm: str = "instance", residual: bool = True) -> None:
@@ -114,7 +114,8 @@ class GCANet(Network):
         result = self.predict(x, survey)
         if self.residual and not (self.training or self.delicate):
             # The reach takes in the even middle of a wide streak.
-            result = result * ramp(F.max_pool2d(bend(x), 7, 1, 3), 2, 4)
+            nearby = F.max_pool2d(F.max_pool2d(bend(x), (7, 1), 1, (3, 0)), (1, 7), 1, (0, 3))
+            result = result * ramp(nearby, 2, 4)
         return x + result if self.residual else result
 
     def predict(self, x: Tensor, survey: Survey = each_picture) -> Tensor:

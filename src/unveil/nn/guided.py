@@ -18,6 +18,11 @@ def _box(x: Tensor) -> Tensor:
     return F.avg_pool2d(F.pad(x, (RADIUS,) * 4, mode="replicate"), 2 * RADIUS + 1, stride=1)
 
 
+def _tent(places: Tensor, cells: Tensor) -> Tensor:
+    """The matrix that interpolates linearly from `cells` to `places`."""
+    return F.relu(1 - (places[:, None] - cells).abs())
+
+
 def _within_reason(change: Tensor, x: Tensor) -> Tensor:
     """A picture with no colour takes no tint, and one with no contrast has no haze to see."""
     colour = (x - x.mean(1, keepdim=True)).abs().mean((1, 2, 3), keepdim=True)
@@ -60,13 +65,11 @@ class GuidedGCANet(GCANet):
         self, tile: Tensor, state: Tensor | None, rows: Tensor | None, columns: Tensor | None
     ) -> Tensor:
         assert state is not None and rows is not None and columns is not None
-        across = state @ self._tent(columns).transpose(0, 1)
-        return self._correct(tile, self._tent(rows) @ across)
-
-    def _tent(self, places: Tensor) -> Tensor:
-        """The matrix that interpolates the state linearly at `places`."""
-        cells = (places * self.side - 0.5).clamp(0, self.side - 1)
-        return F.relu(1 - (cells[:, None] - torch.arange(self.side).to(places)).abs())
+        down, across = ((at * self.side - 0.5).clamp(0, self.side - 1) for at in (rows, columns))
+        cells = torch.arange(self.side).to(tile)
+        near = slice(down[0].long(), down[-1].long() + 2)  # the other rows would get no weight
+        stretched = state[:, :, near] @ _tent(across, cells).transpose(0, 1)
+        return self._correct(tile, _tent(down, cells[near]) @ stretched)
 
     @staticmethod
     def _correct(x: Tensor, line: Tensor) -> Tensor:
