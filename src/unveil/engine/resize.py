@@ -57,9 +57,10 @@ class Strip:
     def _resample(self, pixels: Pixels, kernel: Kernel) -> Pixels:
         from PIL import Image
 
-        box = (0, self.top, pixels.shape[1], self.bottom)
-        size = (self.width, self.height)
-        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling[kernel], box))
+        # One axis at a time, or Pillow picks their order by the band's shape, and rounds otherwise.
+        wide = Image.fromarray(pixels).resize((self.width, len(pixels)), Image.Resampling[kernel])
+        box = (0, self.top, self.width, self.bottom)
+        return np.asarray(wide.resize((self.width, self.height), Image.Resampling[kernel], box))
 
 
 class Strips:
