@@ -139,3 +139,19 @@ def test_a_poster_stays_outside_its_animation(tmp_path, scene, enlarge):
     np.testing.assert_array_equal(result, poster)
     path, notes = enlarge(tmp_path / "a.png", ".webp")
     assert (played(path)[1], notes) == ([40, 250], ["WebP has no place for the poster"])
+
+
+def test_a_deep_animated_avif_is_read_at_its_depth(tmp_path, scene, enlarge):
+    frames = np.array([scene(dtype=np.uint16) // n for n in (1, 2, 3)])
+    (tmp_path / "a.avif").write_bytes(imagecodecs.avif_encode(frames >> 6, 100, bitspersample=10))
+    result = imagecodecs.apng_decode(enlarge(tmp_path / "a.avif", ".png", scale=1)[0].read_bytes())
+    np.testing.assert_array_equal(result >> 6, frames >> 6)
+    assert enlarge(tmp_path / "a.avif")[1] == [
+        "an animated AVIF has no place for 16 bits a channel"
+    ]
+
+
+def test_a_grey_gif_stays_grey_and_keeps_its_comment(tmp_path, scene, enlarge):
+    Image.fromarray(scene()[..., 0]).save(tmp_path / "a.gif", comment=b"caf\xe9")
+    np.testing.assert_array_equal(Picture.open(tmp_path / "a.gif"), scene()[..., 0])
+    assert Image.open(enlarge(tmp_path / "a.gif")[0]).info["comment"] == b"caf\xe9"

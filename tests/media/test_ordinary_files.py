@@ -36,7 +36,7 @@ HEIC_RESULTS = {
     "arrow": ".jpg",
     "zPug_3": ".tif",
 }
-FULL_SIZE = math.inf if os.environ.get("UNVEIL_TEST_FULL_SIZE") else 300_000
+FULL_SIZE = math.inf if os.environ.get("UNVEIL_TEST_FULL_SIZE") else 50_000
 """Larger pictures are shrunk before the networks see them, and are only read and written whole."""
 
 
@@ -44,7 +44,7 @@ class Seen:
     """What a file shows: upright H×W×C frames, its profile and its delays."""
 
     def __init__(self, path):
-        self.icc, self.delays, data = None, [], path.read_bytes()
+        self.icc, self.delays, self.is_map, data = None, [], False, path.read_bytes()
         if path.suffix in (".heic", ".heif"):
             images = pillow_heif.open_heif(data, convert_hdr_to_8bit=False)
             self.frames, self.icc = [np.array(i) for i in images], images[0].info.get("icc_profile")
@@ -57,7 +57,7 @@ class Seen:
     def _read_tiff(self, path):
         with tifffile.TiffFile(path) as tiff:
             pages = [page for page in tiff.pages if not page.subfiletype]
-            self.icc, self.frames = pages[0].iccprofile, []
+            self.icc, self.is_map, self.frames = pages[0].iccprofile, tiff.is_geotiff, []
             for page in pages:
                 pixels = np.moveaxis(page.asarray(), 0, 2) if page.axes == "SYX" else page.asarray()
                 if page.colormap is not None:
@@ -107,7 +107,7 @@ def check(source, target, before, size_of, tolerance):
         if old.shape[2] in (2, 4):
             alphas = [look(pixels[..., -1:], small) for pixels in (old, new)]
             assert np.abs(alphas[0] - alphas[1]).mean() < 0.02
-    if source.parent.name == "rasterio":
+    if before.is_map:
         with rasterio.open(source) as old, rasterio.open(target) as new:
             assert (new.crs, new.nodata, new.colorinterp) == (old.crs, old.nodata, old.colorinterp)
             assert new.mask_flag_enums == old.mask_flag_enums
@@ -144,5 +144,6 @@ def test_each_file_through_each_job(shared, tmp_path, folder, index):
 
 
 def thinned(raster):
-    pixels = np.ascontiguousarray(raster.array()[::8, ::8])
+    step = -(-max(raster.height, raster.width) // 64)
+    pixels = np.ascontiguousarray(raster.array()[::step, ::step])
     return replace(raster, height=len(pixels), width=pixels.shape[1], bands=lambda: iter([pixels]))

@@ -220,3 +220,14 @@ def test_it_becomes_a_bigtiff_only_past_the_limit(tmp_path, scene, monkeypatch, 
     with tifffile.TiffFile(path) as written, rasterio.open(path) as result:
         assert written.is_bigtiff == (limit == 1000)
         np.testing.assert_array_equal(result.read().transpose(1, 2, 0), scene())
+
+
+@pytest.mark.parametrize("layout", [{}, {"interleave": "band"}, {"photometric": "ycbcr"}])
+def test_gdal_s_jpeg_layouts_are_read(tmp_path, scene, layout):
+    source = geotiff(tmp_path / "a.tif", scene(150, 140), compress="jpeg", **layout)
+    assert np.abs(np.asarray(Picture.open(source)).astype(int) - scene(150, 140)).mean() < 3
+
+
+def test_a_world_file_is_noted(tmp_path, scene, enlarge):
+    source = geotiff(tmp_path / "a.tif", scene(), tfw=True)
+    assert enlarge(source)[1] == ["the .tfw file beside it was not carried over"]

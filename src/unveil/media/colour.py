@@ -1,7 +1,6 @@
 """Colour profiles, and the conversions that bring other colour models to RGB."""
 
 import struct
-from dataclasses import replace
 
 import numpy as np
 
@@ -120,8 +119,7 @@ def from_lab(frame: Frame, signed: bool) -> Frame:
 
 def _converted(frame: Frame, model: str) -> Frame:
     metadata = frame.metadata.in_srgb(bytes(vips.Image.profile_load("srgb")))
-    notes = (*metadata.notes, f"{model} was converted to sRGB")
-    return Frame(frame.raster, replace(metadata, notes=notes))
+    return Frame(frame.raster, metadata).noting(f"{model} was converted to sRGB")
 
 
 def from_ycbcr(band: Pixels) -> Pixels:

@@ -25,7 +25,7 @@ def fit(frames: Sequence[Frame], source: str, target: str, path: Path) -> list[F
     timed = [frame for frame in frames if frame.metadata.delay is not None]
     kind = "animation" if timed else "views" if source == "jpeg" else "pages"
     if format.frames == kind == "animation" and target != "png" and len(timed) < len(frames):
-        frames = [_noted(timed[0], f"{format.title} has no place for the poster"), *timed[1:]]
+        frames = [timed[0].noting(f"{format.title} has no place for the poster"), *timed[1:]]
     if len(frames) > 1 and kind != format.frames:
         if format.frames == "pages":
             note = "the frames became pages, without timing"
@@ -36,7 +36,7 @@ def fit(frames: Sequence[Frame], source: str, target: str, path: Path) -> list[F
             )
         else:
             note, frames = f"only the first of {len(frames)} frames was kept", frames[:1]
-        frames = [_noted(frames[0], note), *frames[1:]]
+        frames = [frames[0].noting(note), *frames[1:]]
     return [_fitted(frame, format, len(frames)) for frame in frames]
 
 
@@ -63,15 +63,12 @@ def _is_hdr(metadata: Metadata) -> bool:
     return bool(metadata.cicp and metadata.cicp[1] in colour.HDR_CURVES)
 
 
-def _noted(frame: Frame, note: str) -> Frame:
-    return Frame(frame.raster, replace(frame.metadata, notes=(*frame.metadata.notes, note)))
-
-
 def _fitted(frame: Frame, format: Format, frames: int) -> Frame:
     raster, metadata = frame
     holds, used = format.holds, raster.colours + raster.alpha
-    if format.title == "AVIF" and frames > 1:
-        holds = holds - {"16 bits"}
+    title = format.title
+    if title == "AVIF" and frames > 1:
+        holds, title = holds - {"16 bits"}, "an animated AVIF"
     present = {
         "EXIF": ("EXIF", metadata.exif),
         "XMP": ("XMP", metadata.xmp),
@@ -85,7 +82,7 @@ def _fitted(frame: Frame, format: Format, frames: int) -> Frame:
     }
     for name, (feature, value) in present.items():
         if value and feature not in holds:
-            frame = _noted(frame, f"{format.title} has no place for {name}")
+            frame = frame.noting(f"{title} has no place for {name}")
 
     if raster.channels > used and "map" not in holds:
         raster = changed(raster, lambda band: band[..., :used], channels=used)

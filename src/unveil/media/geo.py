@@ -1,6 +1,8 @@
 """A GeoTIFF's tags, and keeping it in its place on the map when its pixels shrink."""
 
+import os
 import re
+from pathlib import Path
 
 from unveil.media.directory import DOUBLE, TEXT, Tag, Tags
 
@@ -16,6 +18,15 @@ def without_statistics(tags: Tags) -> Tags:
         return tags
     text = re.sub(rb'\s*<Item name="STATISTICS_[^<]*</Item>', b"", tags[GDAL].values)
     return tags | {GDAL: Tag(TEXT, text)}
+
+
+def sidecar_notes(path: Path) -> tuple[str, ...]:
+    """Files beside a picture can hold its map position or its mask, and are not read."""
+    world = f".{path.suffix[1:2]}{path.suffix[-1:]}w"  # .tfw for .tif, .jgw for .jpg
+    names = [path.stem + world, path.stem + ".wld", path.name + ".aux.xml", path.name + ".msk"]
+    # Unlike Path.exists, this does not raise if a name has become too long.
+    found = (name for name in names if os.path.exists(path.parent / name))  # noqa: PTH110
+    return tuple(f"the {Path(name).suffix} file beside it was not carried over" for name in found)
 
 
 def band_roles(tags: Tags) -> dict[str, int]:

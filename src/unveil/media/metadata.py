@@ -99,6 +99,9 @@ class Frame(NamedTuple):
     raster: Raster
     metadata: Metadata
 
+    def noting(self, *notes: str) -> "Frame":
+        return Frame(self.raster, replace(self.metadata, notes=(*self.metadata.notes, *notes)))
+
 
 class Encoding(NamedTuple):
     """The choices that are left to whoever saves a picture."""

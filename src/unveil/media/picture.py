@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from unveil.errors import UnveilError, UsageError
 from unveil.files import whole_file
 from unveil.machine import cores
-from unveil.media import colour
+from unveil.media import colour, geo
 from unveil.media.bands import Keeper
 from unveil.media.fitting import fit
 from unveil.media.formats import FORMATS, format_named, sniff
@@ -49,6 +49,7 @@ class Picture:
                 if colour.space(metadata.icc) != (b"GRAY" if raster.colours == 1 else b"RGB "):
                     metadata = replace(metadata, icc=b"")  # viewers ignore it too
                 frames.append(Frame(keeper.keeping(_blaming(path, raster)), metadata))
+        frames[0] = frames[0].noting(*geo.sidecar_notes(path))
         return cls(tuple(frames), format, path.suffix)
 
     @classmethod

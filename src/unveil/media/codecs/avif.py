@@ -17,11 +17,12 @@ import numpy as np
 from PIL import Image
 from PIL.AvifImagePlugin import AvifImageFile
 
+from unveil.errors import UnveilError
 from unveil.media import colour, exif
 from unveil.media.bands import Reel, encoded, plain, tiles
 from unveil.media.codecs.avif_boxes import boxes, write_still
 from unveil.media.exif import Exif
-from unveil.media.limits import MAX_FRAMES, check_size
+from unveil.media.limits import MAX_FRAMES, MAX_WHOLE_PIXELS, check_size
 from unveil.media.metadata import Encoding, Frame, Metadata
 from unveil.raster import Pixels
 
@@ -37,8 +38,8 @@ _FOR_EVER = 2**64 - 1
 def read(path: Path) -> list[Frame]:
     data = memoryview(path.read_bytes())
     image = AvifImageFile(io.BytesIO(data))  # Image.open would refuse large pictures
-    (width, height), channels = image.size, len(image.mode)
-    check_size(path, height, width, image.n_frames, whole=True)
+    (width, height), channels, count = image.size, len(image.mode), image.n_frames
+    check_size(path, height, width, count, whole=True)
     codings = [box[2] for box in boxes(data, b"av1C")]
     bits = 8 if not codings[0] & 0x40 else 12 if codings[0] & 0x20 else 10
     if channels == 4 and all(coding & 0x10 for coding in codings):  # Pillow has no grey with alpha
@@ -57,20 +58,22 @@ def read(path: Path) -> list[Frame]:
         notes=("the HDR gain map was left out",) * gain_map,
     )
 
-    def deep(index: int) -> Iterator[Pixels]:
-        pixels = np.atleast_3d(imagecodecs.avif_decode(path.read_bytes(), index))
-        yield colour.widened(pixels, 2**bits - 1)
+    def play_deep() -> Iterator[Pixels]:
+        # All at once, because asking imagecodecs for one frame of several corrupts memory.
+        pixels = imagecodecs.avif_decode(path.read_bytes())
+        for frame in pixels.reshape(count, height, width, channels):
+            yield colour.widened(frame, 2**bits - 1)
 
     def play() -> Iterator[Pixels]:
         opened = AvifImageFile(io.BytesIO(path.read_bytes()))
-        for index in range(opened.n_frames):
+        for index in range(count):
             opened.seek(index)
             yield np.atleast_3d(np.asarray(opened.convert("LA") if channels == 2 else opened))
 
-    bands, dtype = (Reel(play).bands, "u1") if bits == 8 else (deep, "u2")
-    rasters = [
-        plain(height, width, channels, dtype, partial(bands, i)) for i in range(image.n_frames)
-    ]
+    if bits > 8 and count * height * width > MAX_WHOLE_PIXELS:
+        raise UnveilError(f"{path} is too long for an AVIF of {bits} bits; convert it to a video")
+    reel, dtype = (Reel(play), "u1") if bits == 8 else (Reel(play_deep), "u2")
+    rasters = [plain(height, width, channels, dtype, partial(reel.bands, i)) for i in range(count)]
     if len(rasters) == 1:
         return [Frame(rasters[0], metadata)]
     plays = _plays(data)

@@ -1,14 +1,13 @@
 """GIF. Each frame gets a palette of its own and is written at once, so none has to be held."""
 
 import struct
-from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
 
 from unveil.media import vips
-from unveil.media.bands import encoded
+from unveil.media.bands import changed, encoded
 from unveil.media.limits import check_enough, check_size
 from unveil.media.metadata import Encoding, Frame, Metadata
 from unveil.raster import Pixels
@@ -22,28 +21,38 @@ def read(path: Path) -> list[Frame]:
     data = path.read_bytes()
     width, height = struct.unpack_from("<HH", data, 6)
     check_size(path, height or 1, width or 1, whole=True)
-    comment = b"".join(_comments(data)).decode(errors="surrogateescape")
+    comment, colours = _scan(data)
     image, rasters = vips.load("gif", path, n=-1), vips.animation("gif", path)
     check_size(path, rasters[0].height, rasters[0].width, whole=True)
-    text = {"Comment": comment} if comment else {}
+    if colours[0::3] == colours[1::3] == colours[2::3]:
+        rasters = [
+            changed(raster, lambda band: band[..., 2:], channels=raster.channels - 2, colours=1)
+            for raster in rasters
+        ]
+    text = {"Comment": comment.decode(errors="surrogateescape")} if comment else {}
     return [
         Frame(raster, Metadata(text=text, delay=delay, plays=image.get("loop")))
         for raster, delay in zip(rasters, image.get("delay"), strict=True)
     ]
 
 
-def _comments(data: bytes) -> Iterator[bytes]:
-    """Also checks every block: libvips would quietly drop the frames that are cut off."""
+def _scan(data: bytes) -> tuple[bytes, bytes]:
+    """The comments and the palettes. libvips would quietly drop the frames that are cut off."""
     at = 13 + _palette_bytes(data[10])
+    comments, palettes = [], [data[13:at]]
     while (start := data[at : at + 2]).startswith((b"!", b",")):
-        extension = start.startswith(b"!")
-        check_enough(len(data), at + (3 if extension else 12))
-        at += 2 if extension else 11 + _palette_bytes(data[at + 9])
+        if start.startswith(b","):
+            check_enough(len(data), at := at + 10)
+            palettes.append(data[at : at + _palette_bytes(data[at - 1])])
+            at += len(palettes[-1]) + 1
+        else:
+            at += 2
         while at < len(data) and data[at]:
             if start == _COMMENT:
-                yield data[at + 1 : at + 1 + data[at]]
+                comments.append(data[at + 1 : at + 1 + data[at]])
             at += 1 + data[at]
         check_enough(len(data), at := at + 1)
+    return b"".join(comments), b"".join(palettes)
 
 
 def _palette_bytes(flags: int) -> int:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
+from unveil.errors import UnveilError
 from unveil.media import colour, directory, exif, photoshop, vips
 from unveil.media.bands import encoded, strips
 from unveil.media.directory import BYTES, LONG, Tag
@@ -67,6 +68,8 @@ class _Header:
 def read(path: Path) -> list[Frame]:
     with path.open("rb") as file:
         header = _Header(file)
+        if header.bits in (12, 16):
+            raise UnveilError(f"{path} is a JPEG of {header.bits} bits; convert it to a 16-bit PNG")
         # The simplest block of 8×8 pixels still takes a bit.
         check_enough(path.stat().st_size - header.scan, header.height * header.width / 512)
         frames, notes = [_frame(header, path)], []
@@ -90,8 +93,7 @@ def read(path: Path) -> list[Frame]:
         notes.append("the motion photo's video was left out")
     if header.all(*_MORE_XMP):
         notes.append("the extended XMP, such as a depth map, was left out")
-    raster, metadata = frames[0]
-    return [Frame(raster, replace(metadata, notes=(*metadata.notes, *notes))), *frames[1:]]
+    return [frames[0].noting(*notes), *frames[1:]]
 
 
 def _further_pictures(header: _Header) -> Iterator[tuple[int, int, int]]:

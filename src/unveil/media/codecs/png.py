@@ -14,7 +14,7 @@ import numpy as np
 from isal import isal_zlib
 
 from unveil.media import vips
-from unveil.media.bands import Reel, encoded, rows_in, strips
+from unveil.media.bands import Reel, encoded, row_bytes, rows_in, strips
 from unveil.media.codecs.png_chunks import (
     SIGNATURE,
     Chunk,
@@ -34,6 +34,7 @@ _BEST_DEFLATE = 1032
 _SUB, _UP = 1, 2
 _CLEAR, _RESTORE = 1, 2
 _LEVEL = 2
+_LAST_BLOCK = b"\3\0"
 
 
 def read(path: Path) -> list[Frame]:
@@ -122,11 +123,12 @@ def write(file: BinaryIO, frames: list[Frame], encoding: Encoding) -> None:
 
 def _deflated(raster: Raster, threads: int) -> Iterator[bytes]:
     """One zlib stream, made of strips that are compressed in parallel."""
-    start, checksum = b"\x78\x01", 1
+    start, checksum, left = b"\x78\x01", 1, raster.height * (1 + row_bytes(raster))
     for data, rows in encoded(strips(raster, rows_in(raster, 2**20)), _deflate, threads):
-        yield start + data
-        start, checksum = b"", isal_zlib.adler32(rows, checksum)
-    yield b"\x03\0" + checksum.to_bytes(4)  # an empty last block
+        checksum, left = isal_zlib.adler32(rows, checksum), left - len(rows)
+        # In a chunk of its own, the stream's end would make libpng lose its place in an animation.
+        yield start + data + (b"" if left else _LAST_BLOCK + checksum.to_bytes(4))
+        start = b""
 
 
 def _deflate(strip: Pixels) -> tuple[bytes, memoryview]:

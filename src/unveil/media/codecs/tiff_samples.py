@@ -6,8 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
-from tifffile import TiffPage
+from tifffile import COMPRESSION, TiffPage
 
 from unveil.errors import UnveilError
 from unveil.media import geo
@@ -33,7 +34,10 @@ def stored(path: Path, page: TiffPage, tags: Tags) -> Raster:
         check_enough(file_size, height * width * channels * page.bitspersample / 8)
     elif math.prod(page.chunks) * page.dtype.itemsize > _MAX_SEGMENT_BYTES:
         raise UnveilError(f"{path} claims a strip or tile of over 4 GB; save it with small tiles")
-    decode = partial(page.decode, jpegtables=page.jpegtables)  # this needs the file to be open
+    # Getting the decoder needs the file to be open.
+    decode: Callable[..., Any] = partial(page.decode, jpegtables=page.jpegtables)
+    if page.compression == COMPRESSION.JPEG and page.shaped[0] > 1:
+        decode = partial(_jpeg_plane, page.jpegtables)
     rows = _plain_rows if page.is_final else partial(_decoded_rows, decode=decode)
 
     def bands() -> Iterator[Pixels]:
@@ -55,6 +59,11 @@ def _nodata(tags: Tags, dtype: np.dtype[Any]) -> float | None:
             return float(dtype.type(value))
     possible = value.is_integer() and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
     return value if possible else None
+
+
+def _jpeg_plane(tables: bytes | None, data: bytes, index: int) -> tuple[Pixels]:
+    """tifffile would take one plane's JPEG for RGB, and fail."""
+    return (imagecodecs.jpeg8_decode(data, tables=tables)[None, ..., None],)
 
 
 def _plain_rows(file: BinaryIO, page: TiffPage, raster: Raster) -> Iterator[Pixels]:
@@ -87,9 +96,8 @@ def _decoded_rows(
             channels = np.s_[plane : plane + 1] if planes > 1 else np.s_[:]
             for index in range((plane * down + first) * across, (plane * down + last) * across):
                 file.seek(page.dataoffsets[index])
-                data = file.read(page.databytecounts[index]) or None
-                segment, (_, _, y, x, _), _ = decode(data, index)
-                if segment is not None:
-                    area = band[y - top : y - top + high, x : x + wide, channels]
-                    area[:] = segment[0, : len(area), : area.shape[1]]
+                if data := file.read(page.databytecounts[index]):
+                    y, x = index // across % down * high - top, index % across * wide
+                    area = band[y : y + high, x : x + wide, channels]
+                    area[:] = decode(data, index)[0][0, : len(area), : area.shape[1]]
         yield band
