@@ -17,21 +17,27 @@ class Haze:
     A share `fog` of the pictures gets haze that may be thick, dim and tinted, and that hides the
     sky. The rest get a bright veil, and a share `untouched` get nothing. The target keeps the
     transmission t / max(t, `floor`), so that the far distance stays as hazy as the eye expects.
-    In a share `overcast`, J's own sky is first made pale, since clear photos of dull days are rare.
+    For a veil the floor is half that. In a share `overcast`, J's own sky is first made pale, since
+    clear photos of dull days are rare, and in a share `air`, J keeps a trace of haze.
     """
 
     untouched: float = 0.0
     fog: float = 0.45
-    floor: float = 0.2
+    floor: float = 0.35
     overcast: float = 0.0
+    air: float = 0.0
 
     def __call__(self, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
         fog = dice.chance(self.fog)
         depth, sky = depth_map(clean, dice)
+        # Nothing could tell a hazy flat picture from a clear one, so those stay clear.
+        flat = luma(clean).std((2, 3), correction=0, keepdim=True) < 0.01
         pale = (dice.uniform(0.7, 1.05) + 0.02 * dice.clouds(4, *clean.shape[2:])).clamp(max=1)
         clean = torch.lerp(clean, pale, sky * dice.uniform(0.5, 1) * dice.chance(self.overcast))
-        # Nothing could tell a hazy flat picture from a clear one, so those stay clear.
-        hazed = ~dice.chance(self.untouched) & (luma(clean).std((2, 3), keepdim=True) > 0.01)
+        # Real clear air is not a vacuum, though published photos are edited to look so.
+        air = dice.uniform(0, 0.14) * dice.chance(self.air) * (0.25 + depth) * ~flat
+        clean = torch.lerp(clean, dice.uniform(0.6, 0.95), air)
+        hazed = ~dice.chance(self.untouched) & ~flat
         thickness = self._thickness(depth, sky, fog, dice) * hazed
 
         colourful = (clean.amax(1, True) > clean.amin(1, True)).any((2, 3), keepdim=True)
@@ -49,7 +55,7 @@ class Haze:
 
         # Real haze mixes in linear light, and tone curves then undo some of the difference.
         gamma = torch.where(fog & dice.chance(0.6), dice.uniform(1, 2.2), 1)
-        exposure = torch.where(fog & dice.chance(0.5), dice.uniform(0.6, 1), 1)
+        exposure = torch.where(fog & dice.chance(0.6), dice.uniform(0.55, 1), 1)
 
         def scatter(t: Tensor) -> Tensor:
             return torch.lerp(airlight**gamma, clean**gamma, t) ** (1 / gamma) * exposure
@@ -57,7 +63,8 @@ class Haze:
         t = torch.exp(-thickness / gamma.sqrt())
         grain = dice.uniform(0, 1.5 / 255) * dice.chance(0.3) * hazed
         hazy = noise(scatter(t), grain, dice)
-        return quantise(hazy), quantise(scatter(t / t.clamp(min=self.floor)))
+        floor = torch.where(fog, self.floor, self.floor / 2)
+        return quantise(hazy), quantise(scatter(t / t.clamp(min=floor)))
 
     @staticmethod
     def _thickness(depth: Tensor, sky: Tensor, fog: Tensor, dice: Dice) -> Tensor:
