@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -78,6 +80,18 @@ def test_threads_change_no_result(name, thumbnail):
             pictures, pool.map(lambda pixels: restored(many, pixels), pictures), strict=True
         ):
             assert np.array_equal(result, restored(alone, picture))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is forking the custom")
+def test_a_forked_process_can_restore_after_its_parent_has():
+    script = (
+        "import multiprocessing, numpy, unveil\n"
+        "def size(side): return len(unveil.upscale(numpy.zeros((side, 9)), model='fast'))\n"
+        "size(1)\n"
+        "with multiprocessing.get_context('fork').Pool(1) as pool:\n"
+        "    assert pool.apply_async(size, [2]).get(120) == 8"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_result_streams_and_an_error_in_its_source_arrives():

@@ -95,7 +95,12 @@ class OpenVino:
         return [cache.name_for([facts.encode(), *code, *tensors]).encode()]
 
     def _compile(self, step: str, given: Kind, wanted: Kind | None) -> ov.CompiledModel:
-        settings = EXACT | {"NUM_STREAMS": str(self.threads), "INFERENCE_NUM_THREADS": self.threads}
+        settings = EXACT | {
+            "NUM_STREAMS": str(self.threads),
+            "INFERENCE_NUM_THREADS": self.threads,
+            # Left alone, it keeps the kernels of every size that it has met: gigabytes in a batch.
+            "CPU_RUNTIME_CACHE_CAPACITY": "256",
+        }
         if self.precision == "bfloat16" and not self.model.network:
             settings["INFERENCE_PRECISION_HINT"] = "bf16"
         name = cache.name_for([*self._identity, f"{step} {given} {wanted}".encode()])
@@ -115,16 +120,22 @@ class OpenVino:
         self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: Kind | None
     ) -> Iterator[Pixels]:
         """See `runner.Backend`."""
-        key = (step, pixels.dtype, wanted)
+        key = (os.getpid(), step, pixels.dtype, wanted)  # a graph's threads do not survive a fork
         with self._lock:
             if key not in self._compiled:
-                self._compiled[key] = self._compile(*key), []
+                self._compiled[key] = self._compile(step, pixels.dtype, wanted), []
             compiled, idle = self._compiled[key]
             # Threads that share a request get each other's results.
             request = idle.pop() if idle else compiled.create_infer_request()
         inputs: dict[Any, Pixels] = {0: pixels} | others
-        request.start_async(inputs)
-        request.wait()
-        result = request.get_output_tensor().data
+        try:
+            result = request.infer(inputs, share_outputs=True)[0]
+        except RuntimeError as error:
+            if "alloc" in str(error):
+                raise MemoryError from error
+            size = f"{pixels.shape[2]}×{pixels.shape[1]}"
+            raise UnveilError(
+                f"{self.model.path} fails on a tile of {size} pixels; try another --tile or model"
+            ) from error
         yield result if wanted is None else result.swapaxes(0, 1)
         idle.append(request)

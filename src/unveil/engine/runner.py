@@ -1,5 +1,6 @@
 """Runs one model on RGB rasters of any size, in two steps: measure, then apply."""
 
+import os
 import platform
 import shutil
 import sys
@@ -106,6 +107,10 @@ class Runner:
 def _pool(threads: int) -> ThreadPoolExecutor:
     """All models share it, so that a chain or a batch keeps to its number of threads."""
     return ThreadPoolExecutor(threads, "unveil-tile")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its threads
 
 
 def _place(cells: Pixels, target: Pixels, scale: int) -> None:
