@@ -18,7 +18,7 @@ class Jittery:
         self.model = SimpleNamespace(
             geometry=SimpleNamespace(**{"overview": 0, "patches": 0} | geometry)
         )
-        self.calls, self._jitter = 0, jitter
+        self.calls, self._jitter, self.measures = 0, jitter, bool(geometry)
 
     def measure(self, rgb):
         self.calls += 1
@@ -34,6 +34,11 @@ class Jittery:
 def scene(seed):
     blocks = np.random.default_rng(seed).integers(90, 220, (8, 8, 3), np.uint8)
     return blocks.repeat(SIDE // 8, 0).repeat(SIDE // 8, 1)
+
+
+def restored(frame, state):
+    pixels = frame.transpose(2, 0, 1) / 255
+    return pixels + state[0, :1] * pixels + state[0, 1:]
 
 
 def follow(runner, frames):
@@ -54,7 +59,21 @@ def test_a_moving_thing_leaves_no_trail():
         frame[20:30, 2 * number : 2 * number + 10] = 10
     states = follow(Jittery(0, overview=256), frames)
     for frame, state in zip(frames, states, strict=True):
-        assert abs(state - Jittery.ideal(frame)).max() < 0.01
+        assert abs(restored(frame, state) - restored(frame, Jittery.ideal(frame))).max() < 0.01
+
+
+def test_a_fade_is_not_crushed():
+    frames = [(scene(0) * (1 - n / 40)).astype(np.uint8) for n in range(38)]
+    for frame, state in zip(frames, follow(Jittery(0, overview=256), frames), strict=True):
+        assert abs(restored(frame, state) - restored(frame, Jittery.ideal(frame))).max() < 0.01
+
+
+def test_errors_do_not_build_up_in_a_long_restless_shot():
+    dice = np.random.default_rng(0)
+    frames = [scene(0) + dice.integers(0, 30, (SIDE, SIDE, 3), np.uint8) for _ in range(300)]
+    states = follow(Jittery(overview=256), frames)
+    errors = [abs(s - Jittery.ideal(f)).mean() for f, s in zip(frames, states, strict=True)]
+    assert max(errors[-50:]) < 1.2 * max(errors[:50])
 
 
 @pytest.mark.parametrize("geometry", [{"overview": 256}, {"patches": 48}])
