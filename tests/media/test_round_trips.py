@@ -129,6 +129,7 @@ def test_what_a_format_lacks_is_converted_and_noted(tmp_path, scene, target, cha
     ("suffix", "shape", "dtype", "cause"),
     [
         (".webp", (10, 16384), "u1", "16,383 pixels a side"),
+        (".webp", (12000, 16000), "u1", "150 megapixels"),
         (".jpg", (65501, 10), "u1", "65,500 pixels a side"),
         (".avif", (16385, 10), "u1", "16,384 pixels a side"),
         (".gif", (20000, 20000), "u1", "268 megapixels"),
@@ -142,7 +143,7 @@ def test_what_a_format_lacks_is_converted_and_noted(tmp_path, scene, target, cha
 def test_what_cannot_fit_is_refused_before_any_work(tmp_path, suffix, shape, dtype, cause):
     raster = Raster(*shape, 3, np.dtype(dtype), lambda: pytest.fail("a band was pulled"))
     with pytest.raises(UnveilError, match=cause):
-        Picture.of(raster).save(tmp_path / f"a{suffix}")
+        Picture.of(raster).save(tmp_path / f"a{suffix}", quality=90)
     assert not list(tmp_path.iterdir())
 
 

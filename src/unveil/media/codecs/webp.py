@@ -21,6 +21,8 @@ from unveil.media.metadata import Encoding, Frame, Metadata
 from unveil.raster import Pixels
 
 _QUALITY = 95
+_MAX_LOSSY_PIXELS = 150 * 10**6
+"""The modes of a lossy frame's blocks, about 6.3 bits each, must fit in 512 kB."""
 _PIXELS = (b"ALPH", b"VP8 ", b"VP8L")
 _ICC, _ALPHA, _EXIF, _XMP, _ANIMATED = 32, 16, 8, 4, 2
 _NO_BLENDING = b"\2"
@@ -62,6 +64,8 @@ def read(path: Path) -> list[Frame]:
 def write(file: BinaryIO, frames: list[Frame], encoding: Encoding) -> None:
     first, metadata = frames[0]
     lossless, animated = metadata.lossless and encoding.quality is None, len(frames) > 1
+    if not lossless and first.height * first.width > _MAX_LOSSY_PIXELS:
+        raise ValueError(f"lossy WebP holds {_MAX_LOSSY_PIXELS // 10**6} megapixels at most")
     exif = metadata.exif.to_bytes() if metadata.exif else b""
 
     def encode(pixels: Pixels) -> bytes:
