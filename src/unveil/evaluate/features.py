@@ -23,9 +23,9 @@ _HEAT = np.array([(0, 0, 4), (87, 16, 110), (188, 55, 84), (249, 142, 9), (252, 
 
 
 def multiply_adds(model: Model) -> int:
-    """Those of the convolutions, for one result of the size FRAME."""
+    """Those of the learned convolutions, as in training, for one result of the size FRAME."""
     with torch.device("meta"), FlopCounterMode(display=False) as counter:
-        build(model.network).eval()(torch.empty(1, 3, *(side // model.scale for side in FRAME)))
+        build(model.network)(torch.empty(1, 3, *(side // model.scale for side in FRAME)))
     return counter.get_total_flops() // 2
 
 
