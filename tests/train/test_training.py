@@ -60,7 +60,7 @@ def test_training_learns_and_its_result_is_a_model(tiny, photos, tmp_path, capsy
     error = np.abs(unveil.upscale(small, scale=2, model=tmp_path) - large.astype(int)).mean()
     assert error < 0.7 * np.abs(small.repeat(2, 0).repeat(2, 1) - large.astype(int)).mean()
     assert list(csv.DictReader((tmp_path / "log.csv").open()))[-1]["step"] == "150"
-    assert catalogue.load(tmp_path).card["recipe"]["steps"] == 150
+    assert catalogue.load(tmp_path).card["training"]["run 1"]["recipe"]["steps"] == 150
     capsys.readouterr()
     assert train(tiny, "--data", photos, "-o", tmp_path) == 2
     assert "--resume" in capsys.readouterr().err
@@ -98,7 +98,7 @@ def test_ctrl_c_saves_a_usable_model(tiny, photos, tmp_path, monkeypatch, capsys
     monkeypatch.setattr(job, "fit", interrupted)
     assert train(tiny, "--data", photos, "-o", tmp_path) == 130
     assert "--resume" in capsys.readouterr().err
-    assert catalogue.load(tmp_path).card["steps"] == 2
+    assert catalogue.load(tmp_path).card["training"]["run 1"]["steps"] == 2
 
 
 def test_the_schedule_fits_a_time_budget(tiny, photos, tmp_path):
@@ -124,8 +124,8 @@ def test_two_processes_train_as_one(tiny, photos, tmp_path):
 
 
 def test_a_run_starts_from_our_weights_at_any_scale():
-    network, config = first_network(load_recipe("fast", start="fast", network={"scale": 3}))
-    assert network.scale == config["scale"] == 3
+    network, config, earlier = first_network(load_recipe("fast", start="fast", network={"scale": 3}))
+    assert network.scale == config["scale"] == 3 and "run 1" in earlier
     shipped = catalogue.load("fast").tensors()["layers.0.weight"]
     assert np.array_equal(network.layers[0].weight.detach(), shipped)
     with pytest.raises(UsageError, match="not of the recipe's network"):

@@ -1,7 +1,7 @@
 """A training run from start to end: a recipe and a folder in, a model's file out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
@@ -52,7 +52,7 @@ def train(
     overwrite: bool = False,
 ) -> bool:
     """Train into `folder`, and write the model there. False if `stop` ended the run early."""
-    network, config = first_network(recipe)
+    network, config, earlier = first_network(recipe)
     files = [folder / name for name in (CHECKPOINT, LOG, RUN_RESULT)]
     if resume and overwrite:
         raise UsageError("--resume and --overwrite exclude each other; give one")
@@ -68,13 +68,7 @@ def train(
         run = Run(folder, recipe, [example.name for example in examples])
         finished = fit(network, examples, run, device, report, stop, resume)
         if team.rank() == 0:
-            last = run.log[-1]
-            card = {
-                "data": f"{len(examples)} pictures",
-                "recipe": asdict(recipe),
-                "steps": last.step,
-                "scores": {"held-out patches": {"psnr": round(last.psnr, 2)}},
-            }
+            card = {"training": earlier | {f"run {len(earlier) + 1}": run.summary(device)}}
             inputs = calibration(examples, recipe, network) if finished else None  # Ctrl-C is quick
             weights.save(folder / RUN_RESULT, network, config, recipe.task, card, inputs)
     return finished

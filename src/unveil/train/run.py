@@ -33,6 +33,19 @@ class Run:
         self.folder, self.recipe, self.photos = folder, recipe, photos
         self.log: list[Entry] = []
 
+    def summary(self, device: torch.device) -> dict[str, Any]:
+        """What a model's card says of this run. It names no file, since cards get shared."""
+        last, recipe = self.log[-1], asdict(self.recipe)
+        del recipe["start"]
+        return {
+            "pictures": len(self.photos),
+            "steps": last.step,
+            "minutes": round(last.seconds / 60, 1),
+            "device": torch.cuda.get_device_name() if device.type == "cuda" else "CPU",
+            "held-out PSNR": round(last.psnr, 2),
+            "recipe": recipe,
+        }
+
     def save(self, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> None:
         rows = [astuple(entry) for entry in self.log]
         saved = {"format": FORMAT, "recipe": asdict(self.recipe), "photos": self.photos}

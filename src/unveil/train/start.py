@@ -1,5 +1,7 @@
 """The network that a run starts from: random, or trained before."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -18,14 +20,17 @@ def _rescaled_tail(tensor: Tensor, scale: int) -> Tensor:
     return grid.movedim(1, -1).reshape(3 * scale**2, *tensor.shape[1:])
 
 
-def first_network(recipe: Recipe) -> tuple[Network, dict[str, object]]:
-    """The network and its configuration. Earlier weights bring their own, at the recipe's scale."""
+def first_network(recipe: Recipe) -> tuple[Network, dict[str, Any], dict[str, Any]]:
+    """The network, its configuration, and the runs that its card lists so far.
+
+    Earlier weights bring their own configuration, at the recipe's scale.
+    """
     torch.manual_seed(recipe.seed)
     network = build(recipe.network)
     if (network.scale > 1) != (recipe.task == "upscale"):
         raise UsageError(f"the network {recipe.network['name']} cannot {recipe.task}; pick another")
     if not recipe.start:
-        return network, recipe.network
+        return network, recipe.network, {}
     scale = network.scale
     trained = scale if scale in catalogue.scales(recipe.start) else None
     model = catalogue.load(recipe.start, recipe.task, trained)
@@ -38,4 +43,4 @@ def first_network(recipe: Recipe) -> tuple[Network, dict[str, object]]:
     network, state = build(config), weights.network(model).state_dict()
     tail = {name: _rescaled_tail(x, scale) for name, x in state.items() if name.startswith("tail.")}
     network.load_state_dict(state | tail)
-    return network, config
+    return network, config, model.card.get("training", {})
