@@ -155,7 +155,7 @@ def draw(folder: Path) -> None:
     jobs = {
         "upscale": ("bicubic, 4 times", default, osprey, 4, Box(36, 16, 90, 80)),
         "dehaze": ("simulated haze", dehaze, bicubic(hazy, 320, 480), 1, Box(60, 0, 360, 320)),
-        "derain": ("simulated rain", derain, rainy, 1, Box(20, 100, 360, 320)),
+        "derain": ("simulated rain", derain, rainy, 1, Box(330, 110, 360, 320)),
     }
     before: list[Panel] = []
     after: list[Panel] = []

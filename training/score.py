@@ -3,7 +3,7 @@
 Usage: python training/score.py DATA [MODEL...]
 
 DATA holds the test sets, as docs/results.md lays them out. A MODEL is a shipped name (aidn), one
-of its files (aidn-x4), or `references`: doing nothing, and the GCANet authors' checkpoints.
+of its files (aidn-x4), `baselines` for doing nothing, or `authors` for GCANet's authors' weights.
 """
 
 import argparse
@@ -81,7 +81,10 @@ def derain(methods: list[Method], data: Path, scale: int) -> Measured:
     yield "Rain100L", means(benchmark.run(methods, cases(folder, "derain"), "derain", scale))
     yield from untouched("dry targets", methods, folder, "derain")
     with av.open(data / "video" / "rain-yard.mp4") as video:
-        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+        frames = [
+            np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)  # stored sideways
+            for frame in video.decode(video=0)
+        ]
     # The camera is still, so the median over half a second is the scene without its rain.
     real = (
         (str(n), frames[n], np.median(frames[n - 7 : n + 8], 0).astype(np.uint8))
@@ -97,12 +100,14 @@ def chosen(names: list[str], data: Path) -> Iterator[tuple[str, int, str, Method
         if not names or model.name in names or model.path.stem in names:
             one = method(model.task, model.name, model.scale)
             yield model.task, model.scale, model.path.stem, one
-    if "references" in names:
+    if "baselines" in names:
         for scale in (2, 3, 4):
             yield "upscale", scale, f"bicubic-x{scale}", baseline("upscale", scale)
         for task in ("dehaze", "derain"):
-            theirs = str(data / "checkpoints" / f"wacv_gcanet_{task}.pth")
             yield task, 1, f"input-{task}", baseline(task, 1)
+    if "authors" in names:
+        for task in ("dehaze", "derain"):
+            theirs = str(data / "checkpoints" / f"wacv_gcanet_{task}.pth")
             yield task, 1, f"authors-{task}", method(task, theirs, 1)
 
 
@@ -113,8 +118,9 @@ def main() -> None:
     parser.add_argument("--scores", type=Path, default=SCORES, help="the file to update")
     args = parser.parse_args()
     known = {name for model in catalogue.shipped() for name in (model.name, model.path.stem)}
-    if unknown := set(args.models) - known - {"references"}:
-        parser.error(f"unknown: {', '.join(unknown)}; use references, {', '.join(sorted(known))}")
+    known |= {"baselines", "authors"}
+    if unknown := set(args.models) - known:
+        parser.error(f"unknown: {', '.join(unknown)}; use {', '.join(sorted(known))}")
 
     # Methods of one task and scale share the reading and shrinking of the pictures.
     jobs = sorted(chosen(args.models, args.data), key=lambda job: job[:3])
