@@ -124,7 +124,9 @@ def test_two_processes_train_as_one(tiny, photos, tmp_path):
 
 
 def test_a_run_starts_from_our_weights_at_any_scale():
-    network, config, earlier = first_network(load_recipe("fast", start="fast", network={"scale": 3}))
+    network, config, earlier = first_network(
+        load_recipe("fast", start="fast", network={"scale": 3})
+    )
     assert network.scale == config["scale"] == 3 and "run 1" in earlier
     shipped = catalogue.load("fast").tensors()["layers.0.weight"]
     assert np.array_equal(network.layers[0].weight.detach(), shipped)
