@@ -10,10 +10,10 @@ from pathlib import Path
 
 from unveil.api.job import result_suffix
 from unveil.batch.layout import MEDIA_SUFFIXES, Layout
-from unveil.batch.walk import identity, walk
 from unveil.errors import UnveilError, UsageError, explain
 from unveil.media.formats import RAW_SUFFIXES, VIDEO_SUFFIXES
 from unveil.settings import Settings
+from unveil.walk import identity, walk
 
 COMPANIONS = frozenset({".ovr", ".msk", ".thm", ".lrv", ".m4a", *RAW_SUFFIXES})
 """Files that look like pictures or video inside, but lie in a folder as something else."""

@@ -14,6 +14,7 @@ from unveil.errors import UnveilError
 from unveil.media.formats import PICTURE_SUFFIXES
 from unveil.media.picture import Picture
 from unveil.raster import Raster
+from unveil.walk import walk
 
 Rgb = NDArray[np.uint8]
 """Upright H×W×3."""
@@ -56,13 +57,13 @@ def pairs(folder: Path, scale: int | None = None) -> list[Pair]:
 
 def pictures(folder: Path) -> list[Path]:
     """The pictures in a folder and below it, in order, without hidden ones. There must be one."""
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in PICTURE_SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
-    )
+    found = []
+    for path, error in walk(folder, frozenset()):
+        if error and folder.is_dir():
+            raise error
+        if path.suffix.lower() in PICTURE_SUFFIXES:
+            found.append(path)
+    found.sort()
     if not found:
         raise UnveilError(f"there are no pictures in {folder}; put some there, or check the path")
     return found
