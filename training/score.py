@@ -1,4 +1,4 @@
-"""Score the shipped models with default settings, and update scores.json.
+"""Score the shipped models with default settings, and update scores.json and their cards.
 
 Usage: python training/score.py DATA [MODEL...]
 
@@ -10,7 +10,7 @@ import argparse
 import io
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 from pathlib import Path
 from statistics import fmean
@@ -23,9 +23,10 @@ from PIL import Image
 from unveil.evaluate import benchmark, layouts
 from unveil.evaluate.benchmark import Case
 from unveil.evaluate.methods import Method, baseline, method
-from unveil.evaluate.metrics import haze_left
+from unveil.evaluate.metrics import Score, haze_left
 from unveil.files import whole_file
 from unveil.models import catalogue
+from unveil.models.model import write
 
 SCORES = Path(__file__).with_name("scores.json")
 FORMAT = 1
@@ -111,6 +112,16 @@ def chosen(names: list[str], data: Path) -> Iterator[tuple[str, int, str, Method
             yield task, 1, f"authors-{task}", method(task, theirs, 1)
 
 
+def into_cards(scores: dict[str, dict[str, Any]]) -> None:
+    for model in catalogue.shipped():
+        if own := scores.get(model.path.stem):
+            brief = {
+                name: str(Score(**figure)) if isinstance(figure, dict) else round(figure, 2)
+                for name, figure in own.items()
+            }
+            write(replace(model, card=model.card | {"scores": brief}))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Score the shipped models.")
     parser.add_argument("data", type=Path, help="the folder of test sets")
@@ -137,6 +148,8 @@ def main() -> None:
         scores = {"format": FORMAT} | scores | {"precision": used} | found
         with whole_file(args.scores) as partial:
             partial.write_text(json.dumps(scores, indent=1) + "\n")
+        if args.scores == SCORES:
+            into_cards(found)
 
 
 if __name__ == "__main__":

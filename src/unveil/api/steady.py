@@ -151,14 +151,14 @@ def _blur(side: int, width: float) -> Cells:
 def _thumbnail(rgb: Raster, side: int) -> Thumbnail:
     sample = samples.overview(rgb, 2 * side)[0]
     white = np.iinfo(sample.dtype).max if sample.dtype.kind == "u" else 1
-    return _shrunk(sample.transpose(2, 0, 1).astype(np.float32, order="C"), 2) / white
+    return _shrunk(sample.transpose(2, 0, 1).astype(np.float32, order="C"), 2) / np.float32(white)
 
 
 def _shrunk(planes: Thumbnail, factor: int) -> Thumbnail:
     for _ in range(2):
         end = planes.shape[1] // factor * factor
         planes = np.add.reduce([planes[:, i:end:factor] for i in range(factor)]).swapaxes(1, 2)
-    return planes / factor**2
+    return planes / np.float32(factor**2)
 
 
 def _spread(cells: Cells, reach: int = 4) -> Cells:

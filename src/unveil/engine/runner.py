@@ -87,7 +87,7 @@ class Runner:
                 extra = ((0, size[0] - height), (0, size[1] - width), (0, 0))
                 pixels = np.pad(pixels, extra, "symmetric")
             with backend.run("apply", pixels[None], others, wanted) as cells:
-                _place(cells[0, row.within, column.within], target, scale)
+                _place(cells[0, row.within, column.within, : 3 * scale**2], target, scale)
             # Where a state sets the picture's colours, a grey tile must follow its neighbours.
             if (scale > 1 or state is None) and _is_grey(pixels):
                 _drop_colour(target)

@@ -59,9 +59,9 @@ class Network(nn.Module):
         rows: Tensor | None = None,
         columns: Tensor | None = None,
     ) -> Tensor:
-        """Restore a 1×3×H×W tile with its picture's `state`, to 1×(scale·scale·3)×H×W.
+        """Restore a 1×3×H×W tile with its picture's `state`, to 1×C×H×W.
 
-        The channels are the rows, columns and colours of the cell that each pixel becomes.
+        The first scale·scale·3 channels are the rows, columns and colours of a pixel's cell.
 
         `strength` scales the change, for networks that keep the size. `rows` and `columns` place
         the tile's pixel centres in the picture, from 0 to 1, for networks that use an overview.

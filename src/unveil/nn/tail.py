@@ -9,6 +9,9 @@ from torch import Tensor, nn
 from unveil.nn.calm import bend, neighbours, ramp
 from unveil.nn.network import Network, Survey, each_picture
 
+LANES = 16
+"""A CPU works on whole vectors of channels several times as fast as on a remainder."""
+
 
 class Tail(nn.Conv2d):
     """A 3×3 convolution and a pixel shuffle, optionally on top of the enlarged input."""
@@ -34,11 +37,12 @@ class Tail(nn.Conv2d):
         return F.pixel_shuffle(self._on_input(detail, picture, order), self.scale)
 
     def cells(self, features: Tensor, picture: Tensor) -> Tensor:
-        """The same values before the shuffle, as N×(scale·scale·3)×H×W.
+        """The same values before the shuffle, as N×(scale·scale·3 + spare)×H×W.
 
         A back end can then finish and round them while they are small, and copy whole runs.
         """
-        order = torch.arange(self.out_channels).view(3, -1).t().flatten()
+        used = [colour * self.scale**2 + at for at in range(self.scale**2) for colour in range(3)]
+        order = torch.tensor(used + [0] * (-len(used) % LANES))
         weight, bias = (parameter[order] for parameter in self.parameters())
         return self._on_input(F.conv2d(features, weight, bias, padding=1).float(), picture, order)
 

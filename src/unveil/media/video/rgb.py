@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-import av
+import av.filter
 import numpy as np
 from av import VideoFrame
 from av.video.plane import VideoPlane
@@ -139,4 +139,5 @@ def _widening(deep: bool) -> tuple[Pixels, ...]:
 
 
 def _samples(plane: VideoPlane, dtype: DTypeLike) -> Pixels:
-    return np.frombuffer(plane, dtype).reshape(plane.height, -1)[:, : plane.width]
+    flat = np.frombuffer(plane, dtype)  # type: ignore[call-overload]
+    return flat.reshape(plane.height, -1)[:, : plane.width]

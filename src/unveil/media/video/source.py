@@ -130,6 +130,7 @@ class Source:
     ) -> Iterator[VideoFrame]:
         """Frames whose times always rise."""
         decoder = container.streams[self.stream.index].cctx
+        assert isinstance(decoder, av.VideoCodecContext)
         decoder.thread_count = self._threads
         decoder.thread_type = "AUTO" if self.path else "SLICE"  # frame threads hold frames back
         usual = max(1, round(1 / (self.rate * self.time_base)))

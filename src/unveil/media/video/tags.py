@@ -7,8 +7,10 @@ from av.container import Container
 Tag = tuple[str, str]
 
 # These describe the old file's bytes, not its content.
-_STALE = ("encoder", "major_brand", "minor_version", "compatible_brands", "vendor_id", "alpha_mode")
-_STALE += ("duration", "bps", "number_of_", "_statistics_", "location-")
+_STALE = (
+    *("encoder", "major_brand", "minor_version", "compatible_brands", "vendor_id", "alpha_mode"),
+    *("duration", "bps", "number_of_", "_statistics_", "location-"),
+)
 _OF_A_FILE = ("filename", "mimetype")
 # Of a language's two codes, MOV knows only one.
 _MOV_LANGUAGES = {

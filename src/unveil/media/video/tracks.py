@@ -87,10 +87,10 @@ class Text:
         assert isinstance(stream, SubtitleStream)
         stream.cctx.subtitle_header = track.cctx.subtitle_header
         stream.time_base = stream.cctx.time_base = track.time_base
-        self.stream = stream
+        self.stream, self._decoder = stream, track.cctx
 
     def carry(self, packet: av.Packet | None) -> Iterator[av.Packet]:
-        if packet is None or not (cue := packet.stream.cctx.decode2(packet)):
+        if packet is None or not (cue := self._decoder.decode2(packet)):
             return
         yield _timed(self.stream.cctx.encode_subtitle(cue), self.stream, packet)
 
