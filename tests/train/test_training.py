@@ -53,6 +53,17 @@ def test_every_built_in_recipe_takes_steps(name, photos, tmp_path):
     assert entry.step == 2 and 0 < entry.loss < 1
 
 
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_fixed_norm_keeps_its_statistics(fixed, photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)  # validating must not release it
+    fit(
+        load_recipe("gcanet-derain", steps=3, batch=2, patch=16, fixed_norm=fixed), photos, tmp_path
+    )
+    state = torch.load(tmp_path / "checkpoint.pt")["network"]
+    assert state["refine.norm.num_batches_tracked"] == (0 if fixed else 3)
+    assert (state["refine.norm.weight"] != 1).any()
+
+
 def test_training_learns_and_its_result_is_a_model(tiny, photos, tmp_path, capsys):
     assert train(tiny, "--data", photos, "-o", tmp_path, "--steps", 150) == 0
     large = np.asarray(Image.open(photos / "0.png"))[:60]

@@ -41,6 +41,12 @@ def hold_out(examples: list[Example]) -> tuple[list[Example], list[Example]]:
     return [e for index, e in enumerate(examples) if index % every], examples[::every]
 
 
+def _learning(network: Network, recipe: Recipe) -> None:
+    """A small batch's statistics are noise, which hides from a network how bright a picture is."""
+    for module in network.modules():
+        module.training = not (recipe.fixed_norm and isinstance(module, torch.nn.BatchNorm2d))
+
+
 @torch.no_grad()
 def _validate(network: Network, batches: list[tuple[Tensor, Tensor]]) -> float:
     """The mean PSNR on RGB, capped at 50 dB so that an untouched patch cannot swamp it."""
@@ -48,7 +54,6 @@ def _validate(network: Network, batches: list[tuple[Tensor, Tensor]]) -> float:
     device = batches[0][0].device
     with torch.autocast(device.type, torch.bfloat16, has_bfloat16(device)):
         errors = [(network(x) - target).square().mean((1, 2, 3)) for x, target in batches]
-    network.train()
     return float(-10 * torch.cat(errors).clamp(min=1e-5).log10().mean())
 
 
@@ -78,6 +83,7 @@ def fit(
     began, saved_step, saved_seconds = time.monotonic() - seconds, step, seconds
     losses, drawn, stopping = torch.zeros((), device=device), None, False
     share = slice(team.rank(), None, team.size())
+    _learning(network, recipe)
     while (progress := recipe.progress(step, seconds)) < 1 and not stopping:
         draw, index = divmod(step, per_draw)
         if drawn is None or index == 0:
@@ -93,6 +99,7 @@ def fit(
                 raise UnveilError("training diverged; lower the recipe's rate and start again")
             loss = float(losses) / (step - saved_step)
             run.log.append(Entry(step, seconds, rate, loss, _validate(network, batches)))
+            _learning(network, recipe)
             if team.rank() == 0:
                 run.save(network, stepper.optimiser)
             losses, saved_step, saved_seconds = torch.zeros_like(losses), step, seconds

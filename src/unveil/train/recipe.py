@@ -42,6 +42,7 @@ class Recipe:
     schedule: str = "linear"
     decay: float = 0.7
     loss: str = "rms"
+    fixed_norm: bool = False
     compile: bool = False
     seed: int = 0
     format: int = FORMAT

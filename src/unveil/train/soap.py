@@ -14,6 +14,8 @@ from torch import Tensor
 BETAS = (0.95, 0.99)
 SPIKE = 3.0
 """A gradient is cut to this multiple of the recent gradients' size."""
+WIDEST = 1000
+"""A basis costs the cube of a kernel's inputs, so wider kernels are left to Adam."""
 
 
 def _matrix(kernel: Tensor) -> Tensor:
@@ -39,7 +41,8 @@ class Soap(torch.optim.Optimizer):
     def __init__(self, parameters: Iterable[Tensor], lr: Tensor, weight_decay: float) -> None:
         shapes: dict[tuple[int, ...], list[Tensor]] = defaultdict(list)
         for p in parameters:
-            shapes[tuple(p.shape) if p.ndim == 4 and len(p) > 1 else ()].append(p)
+            suits = p.ndim == 4 and len(p) > 1 and p[0].numel() <= WIDEST
+            shapes[tuple(p.shape) if suits else ()].append(p)
         groups = [{"params": group, "stacked": bool(shape)} for shape, group in shapes.items()]
         super().__init__(groups, {"lr": lr, "weight_decay": weight_decay})
         for group in self.param_groups:

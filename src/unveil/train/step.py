@@ -57,7 +57,7 @@ class Stepper:
             group["lr"].fill_(rate)
         inputs = inputs.contiguous(memory_format=torch.channels_last)
         loss = (self._replay if self.cuda and team.size() == 1 else self._step)(inputs, targets)
-        every = 40 if self.cuda else 20
+        every = 20 if step < 200 else 40
         if isinstance(self.optimiser, Soap) and (step % every == 0 or step in (1, 2, 4, 8)):
             self.optimiser.refresh()
         return loss
