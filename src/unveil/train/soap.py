@@ -22,6 +22,10 @@ def _matrix(kernel: Tensor) -> Tensor:
     return kernel.movedim(1, -1).flatten(1)  # a view, for channels-last weights
 
 
+def _flat(tensor: Tensor) -> Tensor:
+    return (_matrix(tensor) if tensor.ndim == 4 else tensor).flatten()
+
+
 def _refined(statistics: Tensor, basis: Tensor) -> tuple[Tensor, Tensor]:
     """One round of orthogonal iteration: the new basis, and the order its columns took."""
     statistics, old = statistics.double(), basis.double()
@@ -59,7 +63,7 @@ class Soap(torch.optim.Optimizer):
     def _gather(group: dict[str, object], tensors: list[Tensor]) -> Tensor:
         if group["stacked"]:
             return torch.stack([_matrix(tensor) for tensor in tensors])
-        return torch.cat([tensor.flatten() for tensor in tensors])
+        return torch.cat([_flat(tensor) for tensor in tensors])
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -73,7 +77,7 @@ class Soap(torch.optim.Optimizer):
                 views = [_matrix(p) for p in parameters]
             else:
                 parts = list(update.mul_(group["lr"]).split([p.numel() for p in parameters]))
-                views = [p.view(-1) for p in parameters]
+                views = [_flat(p) for p in parameters]
             assert all(v.data_ptr() == p.data_ptr() for v, p in zip(views, parameters, strict=True))
             torch._foreach_sub_(views, parts)
 
