@@ -71,7 +71,7 @@ def test_a_chain_equals_its_tasks_in_turn_and_runs_each_once(kept_bytes, thumbna
     monkeypatch.setattr(Runner, "apply", counting)
     monkeypatch.setattr(bands, "KEPT_BYTES", kept_bytes)
     assert np.array_equal(restored(photo, ["derain", "dehaze", "upscale"], scale=2), in_turn)
-    assert pulled == ["derain", "dehaze", "upscale"]
+    assert sorted(pulled) == ["dehaze", "derain", "upscale"]  # a lazy step starts before its source
 
 
 def test_plain_rgb_goes_to_the_runner_and_comes_back_untouched(thumbnail, monkeypatch):

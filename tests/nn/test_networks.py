@@ -67,7 +67,8 @@ def test_measuring_and_then_restoring_equals_one_pass(network):
         if "gamma" in name:
             parameter.normal_()
     x = torch.rand(1, 3, 21, 17)
-    cells = network.restore(x, network.measure(x)).view(network.scale, network.scale, 3, 21, 17)
+    cells = network.restore(x, network.measure(x))[0, : 3 * network.scale**2]
+    cells = cells.view(network.scale, network.scale, 3, 21, 17)
     torch.testing.assert_close(cells.permute(2, 3, 0, 4, 1).reshape_as(network(x)), network(x))
 
 
