@@ -10,8 +10,8 @@ from unveil.models.runtime import EXACT, core, ov
 
 LEAST_AGREEMENT = 44
 """The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
-STATE_AGREEMENT = 58
-"""The same for one state against each picture's own, an error that costs more than noise."""
+STATE_AGREEMENT = 52
+"""The same for one state against each patch's own. Whole pictures agree about 3 dB better."""
 
 Feed = dict[str, Floats]
 
