@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 Table = Iterator[Sequence[str]]
 """A heading, and then rows."""
-PATIENCE = 12
+PATIENCE = 40
 """Seconds after which a race begins no further round."""
 
 # A child's peak memory starts at its parent's, so a small process stands between us and it.
