@@ -10,8 +10,9 @@ from unveil.models.runtime import EXACT, core, ov
 
 LEAST_AGREEMENT = 44
 """The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
-STATE_AGREEMENT = 52
-"""The same for one state against each patch's own. Whole pictures agree about 3 dB better."""
+STATE_AGREEMENT = 49
+"""The same for one state against each patch's own, which is hardly truer: at 50, AIDN ×4 loses
+0.02 dB on whole pictures."""
 
 Feed = dict[str, Floats]
 
