@@ -78,6 +78,12 @@ class Rain:
         cover = by_kind(spread(0.012, 0.14), spread(0.06, 0.3), spread(0.02, 0.9))
         brightness = by_kind(spread(0.25, 1.1), spread(0.55, 1.3), spread(0.09, 0.65))
         brightness = torch.where(faint, brightness / (1 + cover), brightness)
+        # A quick shutter leaves near drops short, thick and few.
+        quick = faint & dice.chance(0.3)
+        length = torch.where(quick, spread(6, 24), length)
+        width = torch.where(quick, spread(1.3, 4.5), width)
+        cover = torch.where(quick, spread(0.006, 0.12), cover)
+        brightness = torch.where(quick, spread(0.25, 0.8), brightness)
         total = torch.zeros(dice.count, 1, *size, device=dice.device)
         for layer in range(LAYERS):
             present = torch.where(heavy, dice.chance(0.85), dice.chance(0.5)) | (layer == 0)
