@@ -17,6 +17,7 @@ from unveil.degrade.resample import bicubic
 from unveil.errors import UsageError
 from unveil.models import catalogue
 from unveil.nn import build
+from unveil.nn.network import another_picture
 from unveil.train import job, loop
 from unveil.train.photos import read_examples
 from unveil.train.recipe import built_in, load_recipe
@@ -51,6 +52,15 @@ def test_every_built_in_recipe_takes_steps(name, photos, tmp_path):
         recipe = load_recipe(name, steps=2, batch=2, patch=32, network={"side": 16})
     (entry,) = fit(recipe, photos, tmp_path).log
     assert entry.step == 2 and 0 < entry.loss < 1
+
+
+def test_swapped_gates_come_from_another_patch(photos, tmp_path):
+    levels = torch.arange(3.0).view(3, 1, 1, 1).expand(3, 1, 4, 4)
+    assert another_picture(torch.mean, levels).flatten().tolist() == [2, 0, 1]
+    for swap in (False, True):
+        recipe = load_recipe("aidn", steps=3, batch=2, patch=12, swap_gates=swap)
+        fit(recipe, photos, tmp_path / str(swap))
+    assert not trained(tmp_path / "False").equal(trained(tmp_path / "True"))
 
 
 @pytest.mark.parametrize("fixed", [False, True])

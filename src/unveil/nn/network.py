@@ -17,6 +17,11 @@ def each_picture(statistic: Statistic, features: Tensor) -> Tensor:
     return statistic(features, (2, 3))
 
 
+def another_picture(statistic: Statistic, features: Tensor) -> Tensor:
+    """Trained with its neighbour's statistics, a network learns to need none of its own."""
+    return each_picture(statistic, features).roll(1, 0)
+
+
 class Network(nn.Module):
     """A restoring network. Subclasses write `run`, and ask `survey` for any statistic."""
 

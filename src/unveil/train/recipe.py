@@ -43,6 +43,7 @@ class Recipe:
     decay: float = 0.7
     loss: str = "rms"
     fixed_norm: bool = False
+    swap_gates: bool = False
     compile: bool = False
     seed: int = 0
     format: int = FORMAT

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from unveil.nn import Network
+from unveil.nn.network import another_picture, each_picture
 from unveil.train import team
 from unveil.train.recipe import Recipe
 from unveil.train.soap import Soap
@@ -42,10 +43,11 @@ class Stepper:
                 self.parameters, rate, weight_decay=recipe.weight_decay, capturable=self.cuda
             )
         halved = has_bfloat16(device)
+        survey = another_picture if recipe.swap_gates else each_picture
 
         def loss(inputs: Tensor, targets: Tensor) -> Tensor:
             with torch.autocast(device.type, torch.bfloat16, halved, cache_enabled=False):
-                result = network.run(inputs)
+                result = network.run(inputs, survey)
             return _loss(result, targets, recipe.loss)
 
         self.loss = torch.compile(loss, dynamic=False) if self.cuda and recipe.compile else loss
