@@ -17,6 +17,8 @@ from unveil.models.runtime import EXACT, core, ops, ov
 Floats = NDArray[np.float32]
 ZEROS = (0, 32, 128)
 """Where 0 may lie among the 256 levels: after a ReLU, after a leaky one, and for signed values."""
+SLIGHT = 0.05
+"""A widely dilated layer is half as fast with an offset, so a dip this far below 0 is clipped."""
 TOP = 63
 """Weights have 7 bits: a CPU without VNNI adds pairs of products in 16 bits, which 8 overflow."""
 
@@ -65,7 +67,7 @@ def ranges(graph: ov.Model, feeds: Iterable[dict[str, Floats]]) -> Tensors:
 
 
 def _steps(extent: Floats, zero: int) -> Floats:
-    steps = np.maximum(extent[1] / (255 - zero), -extent[0] / max(zero, 1e-6))
+    steps = np.maximum(extent[1] / (255 - zero), -extent[0] / zero if zero else 0)
     return np.maximum(steps, 1e-3 * steps.max() + 1e-12)  # a channel may be dead
 
 
@@ -76,7 +78,10 @@ def _zeros(layers: list[ov.Node], tensors: Tensors) -> dict[str, int]:
         names = [min(origin.get_names()) for origin in _origins(layer.input_value(0))]
         extent = np.concatenate([tensors[RANGE + name] for name in names], 1)
         transposed = layer.get_type_name() == "ConvolutionBackpropData"  # which has no offset
-        best = min(ZEROS[::2] if transposed else ZEROS, key=lambda z: _steps(extent, z).sum())
+        allowed = ZEROS[::2] if transposed else ZEROS
+        clipped = SLIGHT if max(layer.get_attributes()["dilations"]) > 2 else 0
+        signed = -extent[0].min() > clipped * extent[1].max()
+        best = min(allowed[1:] if signed else allowed, key=lambda z: _steps(extent, z).sum())
         zeros |= dict.fromkeys(names, max(best, *(zeros.get(name, 0) for name in names)))
     return zeros
 
