@@ -23,5 +23,5 @@ def test_cores_respects_a_containers_limit(files, expected, tmp_path, monkeypatc
         (tmp_path / name).write_text(text)
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 16)
     assert machine.cores() == expected

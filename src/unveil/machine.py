@@ -26,5 +26,4 @@ def _quotas() -> list[int]:
 
 
 def cores() -> int:
-    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min([allowed or 1, *_quotas()])
+    return min([os.process_cpu_count() or 1, *_quotas()])

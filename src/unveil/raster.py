@@ -31,7 +31,7 @@ class Raster:
     """The value, possibly NaN, of a map's pixels that hold no measurement."""
 
     @classmethod
-    def of(cls, pixels: Pixels) -> "Raster":
+    def of(cls, pixels: Pixels) -> Raster:
         """H×W×C pixels, where 2 or 4 channels end in alpha."""
         height, width, channels = pixels.shape
         colours, alpha = 1 if channels < 3 else 3, channels in (2, 4)

@@ -58,7 +58,7 @@ class Settings:
         task: str | Sequence[str],
         model: ModelName | Sequence[ModelName] | None = None,
         **rest: Any,
-    ) -> "Settings":
+    ) -> Settings:
         """Settings from one task or several, and one model or several."""
         tasks = [task] if isinstance(task, str) else task
         models = [model] if isinstance(model, str | os.PathLike) else model or []

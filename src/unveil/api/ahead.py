@@ -3,12 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-class Ahead(Iterator[T]):
+class Ahead[T](Iterator[T]):
     """The same items and the same exception, with at most `depth` of them waiting.
 
     When that many wait, the thread pauses or, with `drop`, discards the oldest.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from unveil.settings import ModelName, Settings
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Source = TypeVar("Source", np.ndarray, "Image", Picture)
 File = str | os.PathLike[str]
 Models = ModelName | Sequence[ModelName] | None
 
@@ -51,7 +50,7 @@ def restore(
     image: File, task: str | Sequence[str], model: Models = None, **settings: Any
 ) -> Picture: ...
 @overload
-def restore(
+def restore[Source: (np.ndarray, Image, Picture)](
     image: Source, task: str | Sequence[str], model: Models = None, **settings: Any
 ) -> Source: ...
 def restore(image: Any, task: str | Sequence[str], model: Models = None, **settings: Any) -> Any:
@@ -87,7 +86,9 @@ def restore(image: Any, task: str | Sequence[str], model: Models = None, **setti
 @overload
 def upscale(image: File, scale: float | None = None, **settings: Any) -> Picture: ...
 @overload
-def upscale(image: Source, scale: float | None = None, **settings: Any) -> Source: ...
+def upscale[Source: (np.ndarray, Image, Picture)](
+    image: Source, scale: float | None = None, **settings: Any
+) -> Source: ...
 def upscale(image: Any, scale: float | None = None, **settings: Any) -> Any:
     """Enlarge ×4, by a `scale` from 1 to 16, or to a `width`, `height` or `long_side`.
 
@@ -99,7 +100,9 @@ def upscale(image: Any, scale: float | None = None, **settings: Any) -> Any:
 @overload
 def dehaze(image: File, strength: float = 1.0, **settings: Any) -> Picture: ...
 @overload
-def dehaze(image: Source, strength: float = 1.0, **settings: Any) -> Source: ...
+def dehaze[Source: (np.ndarray, Image, Picture)](
+    image: Source, strength: float = 1.0, **settings: Any
+) -> Source: ...
 def dehaze(image: Any, strength: float = 1.0, **settings: Any) -> Any:
     """Clear haze and fog, with a `strength` from 0 to 2. It takes and gives what `restore` does."""
     return restore(image, "dehaze", strength=strength, **settings)
@@ -108,7 +111,9 @@ def dehaze(image: Any, strength: float = 1.0, **settings: Any) -> Any:
 @overload
 def derain(image: File, strength: float = 1.0, **settings: Any) -> Picture: ...
 @overload
-def derain(image: Source, strength: float = 1.0, **settings: Any) -> Source: ...
+def derain[Source: (np.ndarray, Image, Picture)](
+    image: Source, strength: float = 1.0, **settings: Any
+) -> Source: ...
 def derain(image: Any, strength: float = 1.0, **settings: Any) -> Any:
     """Clear rain streaks, with a `strength` from 0 to 2. It takes and gives what `restore` does."""
     return restore(image, "derain", strength=strength, **settings)

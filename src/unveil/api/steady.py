@@ -145,7 +145,7 @@ def _blur(side: int, width: float) -> Cells:
     places = np.arange(side, dtype=np.float32) / side
     weights = np.exp(-0.5 * ((places[:, None] - places) / width) ** 2)
     weights[weights < 1e-4] = 0  # their products would be subnormal numbers, which are slow
-    return weights / weights.sum(1, keepdims=True)
+    return (weights / weights.sum(1, keepdims=True)).astype(np.float32)
 
 
 def _thumbnail(rgb: Raster, side: int) -> Thumbnail:

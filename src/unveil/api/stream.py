@@ -21,7 +21,7 @@ def stream(
     *,
     drop: bool = False,
     **settings: Any,
-) -> "Stream":
+) -> Stream:
     """Restore each frame as `restore` would, but steadily from one to the next.
 
     Frames are H×W or H×W×C arrays of uint8, uint16 or floats, and may change size. Each result is
@@ -53,7 +53,7 @@ class Stream(Iterator[Pixels]):
 
 def _restored(
     chain: Chain, frames: Iterator[Pixels], readers: list[Ahead[Pixels]] | None
-) -> Generator[Pixels, None, None]:
+) -> Generator[Pixels]:
     frames, steadier = map(_checked, frames), Steadier()
     if readers is not None:
         # Copied, since a camera may fill the same array again while it is being restored.

@@ -43,7 +43,7 @@ class Job:
 
     def run(
         self, progress: Callable[[float], None], cluster: str | None = None
-    ) -> Generator[Outcome, None, None]:
+    ) -> Generator[Outcome]:
         """Yield each file's outcome. `progress` is told the share of the job that is done."""
         count, weight = self.plan.totals()
         workers: Workers = Threads(self.settings, self.settings.threads or cores())

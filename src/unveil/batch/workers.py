@@ -60,7 +60,7 @@ def attempt(
 
 def run(
     items: Iterable[Item], workers: Workers, progress: Callable[[float], None]
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Yield outcomes as files finish. `progress` is told the total weight that is done."""
     running: dict[Future[Any], Item] = {}
     suspects: list[Item] = []

@@ -136,7 +136,7 @@ def _sheet_path(
     return output
 
 
-def _box(text: str, shrink: int) -> "Box":
+def _box(text: str, shrink: int) -> Box:
     from unveil.evaluate.sheet import Box
 
     if not re.fullmatch(r"\d{1,9},\d{1,9}(,[1-9]\d{0,8}){2}", text):
@@ -145,7 +145,7 @@ def _box(text: str, shrink: int) -> "Box":
     return Box(left, top, max(1, width), max(1, height))
 
 
-def _save(rows: "list[list[Panel]]", output: Path, quiet: bool) -> None:
+def _save(rows: list[list[Panel]], output: Path, quiet: bool) -> None:
     from unveil.evaluate.sheet import save
 
     save(rows, output)

@@ -31,7 +31,7 @@ def say(text: object) -> None:
 
 
 @cache
-def console() -> "Console":
+def console() -> Console:
     """The Rich console on standard error, which reads no markup."""
     from rich.console import Console
 

@@ -27,7 +27,7 @@ class Box:
     def of(self, pixels: Rgb) -> Rgb:
         return pixels[self.top : self.top + self.height, self.left : self.left + self.width]
 
-    def times(self, scale: int) -> "Box":
+    def times(self, scale: int) -> Box:
         return Box(self.left * scale, self.top * scale, self.width * scale, self.height * scale)
 
 

@@ -42,7 +42,7 @@ def to_array(raster: Raster, like: NDArray[Any]) -> NDArray[Any]:
     return pixels[..., 0] if like.ndim == 2 else pixels
 
 
-def from_pillow(image: "Image") -> Raster:
+def from_pillow(image: Image) -> Raster:
     """The current frame, as grey or RGB with any alpha. Like Pillow, it ignores orientation."""
     if image.mode in ("CMYK", "LAB"):
         from unveil.media import colour
@@ -58,7 +58,7 @@ def from_pillow(image: "Image") -> Raster:
     return from_array(np.asarray(image if mode == image.mode else image.convert(mode)))
 
 
-def to_pillow(raster: Raster, like: "Image") -> "Image":
+def to_pillow(raster: Raster, like: Image) -> Image:
     """An image with the profile, EXIF, XMP and size in print of `like`."""
     import PIL.Image
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,8 +16,6 @@ KEPT_BYTES = 128 * 2**20
 """A frame up to this size is decoded whole and once. A larger one is decoded for each pass."""
 BAND_BYTES = 4 * 2**20
 _WAITING_BYTES = 64 * 2**20
-
-Result = TypeVar("Result")
 
 
 def plain(
@@ -74,7 +72,7 @@ def tiles(raster: Raster, side: int) -> Iterator[Pixels]:
             yield np.pad(tile, [(0, side - len(tile)), (0, side - tile.shape[1]), (0, 0)], "edge")
 
 
-def encoded(
+def encoded[Result](
     pieces: Iterable[Pixels], encode: Callable[[Pixels], Result], threads: int
 ) -> Iterator[Result]:
     """Each piece's encoding, in order. Other threads encode while this one makes the next."""

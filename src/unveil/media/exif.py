@@ -26,7 +26,7 @@ class Exif:
     """The byte order, which a maker note relies on."""
 
     @classmethod
-    def parse(cls, data: bytes | None) -> "Exif | None":
+    def parse(cls, data: bytes | None) -> Exif | None:
         """From a TIFF header and what follows it, with or without PREFIX."""
         data = (data or b"").removeprefix(PREFIX)
         if len(data) < 16 or data[:4] not in (b"II*\0", b"MM\0*"):
@@ -47,11 +47,11 @@ class Exif:
         stated = number(self.tags, ORIENTATION)
         return int(stated) if stated in range(1, 9) else 1
 
-    def without(self, code: int) -> "Exif | None":
+    def without(self, code: int) -> Exif | None:
         tags = {other: tag for other, tag in self.tags.items() if other != code}
         return Exif(tags, self.order) if tags else None
 
-    def upright(self, orientation: int) -> "Exif":
+    def upright(self, orientation: int) -> Exif:
         """For pixels that were stored with `orientation` and have been turned."""
         outer, inner = self._copies()
         _update(outer, {ORIENTATION: Tag(SHORT, (1,))})
@@ -63,7 +63,7 @@ class Exif:
             inner.pop(code, None)
         return Exif(outer, self.order)
 
-    def resized(self, height: int, width: int, down: float, across: float) -> "Exif":
+    def resized(self, height: int, width: int, down: float, across: float) -> Exif:
         """For a picture that has grown by these factors to this size."""
         outer, inner = self._copies()
         wide, high = Tag(LONG, (width,)), Tag(LONG, (height,))
@@ -79,7 +79,7 @@ class Exif:
                     inner[code] = Tag(SHORT, tuple(min(round(v * f), 65535) for v, f in area))
         return Exif(outer, self.order)
 
-    def in_srgb(self) -> "Exif":
+    def in_srgb(self) -> Exif:
         """For pixels that have been converted to sRGB."""
         outer, inner = self._copies()
         _update(inner, {_COLOUR_SPACE: Tag(SHORT, (1,))})

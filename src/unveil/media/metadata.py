@@ -30,7 +30,7 @@ class Metadata:
 
     exif: Exif | None = None
     xmp: bytes = b""
-    photoshop: "photoshop.Resources" = field(default_factory=dict)
+    photoshop: photoshop.Resources = field(default_factory=dict)
     text: dict[str, str] = field(default_factory=dict)
     dpi: tuple[float, float] | None = None
     """Across and down."""
@@ -51,7 +51,7 @@ class Metadata:
     notes: tuple[str, ...] = ()
     """What the file holds that cannot be carried over."""
 
-    def upright(self, height: int, width: int) -> "Metadata":
+    def upright(self, height: int, width: int) -> Metadata:
         """For the pixels once they are turned, when they have this size."""
         x, y = (1, 0) if self.orientation > 4 else (0, 1)
         return replace(
@@ -68,7 +68,7 @@ class Metadata:
             orientation=1,
         ).resized(height, width, 1, 1)
 
-    def resized(self, height: int, width: int, down: float, across: float) -> "Metadata":
+    def resized(self, height: int, width: int, down: float, across: float) -> Metadata:
         """For a picture that has grown by these factors, and keeps its size on paper and map."""
         return replace(
             self,
@@ -78,7 +78,7 @@ class Metadata:
             geo=geo.resized(self.geo, down, across),
         )
 
-    def in_srgb(self, icc: bytes = b"") -> "Metadata":
+    def in_srgb(self, icc: bytes = b"") -> Metadata:
         """For pixels that have been converted to sRGB."""
         exif, packet = self.exif and self.exif.in_srgb(), xmp.in_srgb(self.xmp)
         return replace(self, icc=icc, cicp=None, colour_chunks={}, exif=exif, xmp=packet)
@@ -88,7 +88,7 @@ class Metadata:
         lines = (text if key == "Comment" else f"{key}: {text}" for key, text in self.text.items())
         return "\n".join(lines).encode(errors="surrogateescape")
 
-    def stripped(self) -> "Metadata":
+    def stripped(self) -> Metadata:
         """With only what it takes to show the pixels rightly."""
         return replace(self, exif=None, xmp=b"", photoshop={}, text={}, dpi=None, geo={})
 
@@ -99,7 +99,7 @@ class Frame(NamedTuple):
     raster: Raster
     metadata: Metadata
 
-    def noting(self, *notes: str) -> "Frame":
+    def noting(self, *notes: str) -> Frame:
         return Frame(self.raster, replace(self.metadata, notes=(*self.metadata.notes, *notes)))
 
 

@@ -33,7 +33,7 @@ class Picture:
     _suffix: str = field(default="", repr=False)
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Picture":
+    def open(cls, path: str | os.PathLike[str]) -> Picture:
         """Read a file's headers. Its content, not its suffix, decides what it is."""
         path = Path(path)
         format = sniff(path)
@@ -53,7 +53,7 @@ class Picture:
         return cls(tuple(frames), format, path.suffix)
 
     @classmethod
-    def of(cls, raster: Raster) -> "Picture":
+    def of(cls, raster: Raster) -> Picture:
         """A still with no metadata."""
         return cls((Frame(raster, Metadata()),))
 
@@ -86,7 +86,7 @@ class Picture:
             return ".pgm"
         return self._suffix if own in suffixes else suffixes[0]
 
-    def map(self, change: Callable[[Raster], Raster]) -> "Picture":
+    def map(self, change: Callable[[Raster], Raster]) -> Picture:
         """With each frame changed. A new size keeps the size in print and the place on the map."""
         frames = []
         for old, metadata in self._frames:
@@ -95,11 +95,11 @@ class Picture:
             frames.append(Frame(new, metadata.resized(new.height, new.width, *growth)))
         return replace(self, _frames=tuple(frames))
 
-    def first(self) -> "Picture":
+    def first(self) -> Picture:
         """With only its first frame."""
         return replace(self, _frames=self._frames[:1])
 
-    def loaded(self) -> "Picture":
+    def loaded(self) -> Picture:
         """With its pixels in memory, so that it no longer depends on its file."""
 
         def load(raster: Raster) -> Raster:

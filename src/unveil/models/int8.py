@@ -115,7 +115,7 @@ def _carried(node: ov.Node, given: list[_Whole]) -> list[_Whole]:
     if kind == "VariadicSplit":
         parts = ops.variadic_split(given[0].numbers, *sources[1:]).outputs()
         steps = np.split(given[0].steps, np.cumsum(sources[2].get_node().data)[:-1])
-        return list(map(_Whole, parts, steps))
+        return list(map(_Whole, parts, steps, strict=True))
     if kind == "Multiply" and (gains := constant(sources[1])) is not None:
         return [_Whole(given[0].numbers, given[0].steps * gains.ravel())]
     return []

@@ -64,7 +64,7 @@ class Status(BaseModel):
     seconds: float = Field(description="How long the work took, once it is done.")
 
     @classmethod
-    def of(cls, job: Job) -> "Status":
+    def of(cls, job: Job) -> Status:
         sizes = job.before, job.settings.result_size(*job.before)
         before, after = (Size(height=height, width=width) for height, width in sizes)
         return cls(

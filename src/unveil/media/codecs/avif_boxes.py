@@ -34,7 +34,7 @@ class _Item:
     kind: bytes
     data: bytes | memoryview
     properties: list[bytes] = field(default_factory=list)
-    links: dict[bytes, list["_Item"]] = field(default_factory=dict)
+    links: dict[bytes, list[_Item]] = field(default_factory=dict)
     hidden: bool = False
 
 

@@ -104,7 +104,7 @@ def _inflated(data: bytes, limit: int = _MAX_TEXT) -> bytes:
 def _from_hex(text: str) -> bytes:
     try:
         return bytes.fromhex(text.split(maxsplit=2)[-1])
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return b""
 
 

@@ -23,7 +23,7 @@ class Extent:
         """The length of every part, in a transport stream."""
 
     @classmethod
-    def of(cls, file: BinaryIO) -> "Extent":
+    def of(cls, file: BinaryIO) -> Extent:
         """The extent of a whole file, from its parts' headers alone. The file is rewound."""
         extent = cls()
         extent._position = file.seek(0, os.SEEK_END)

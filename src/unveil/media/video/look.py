@@ -57,7 +57,7 @@ class Look:
     """MaxCLL and MaxFALL."""
 
     @classmethod
-    def of(cls, stream: VideoStream, frame: VideoFrame) -> "Look":
+    def of(cls, stream: VideoStream, frame: VideoFrame) -> Look:
         notes = frame.side_data
         crop = stream.cctx.coded_side_data.get("frame_cropping", bytes(16))
         top, bottom, left, right = struct.unpack("<4I", crop)

@@ -139,5 +139,5 @@ def _widening(deep: bool) -> tuple[Pixels, ...]:
 
 
 def _samples(plane: VideoPlane, dtype: DTypeLike) -> Pixels:
-    flat = np.frombuffer(plane, dtype)  # type: ignore[call-overload]
+    flat = np.frombuffer(plane, dtype)
     return flat.reshape(plane.height, -1)[:, : plane.width]

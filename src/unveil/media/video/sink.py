@@ -25,7 +25,7 @@ from unveil.settings import Settings
 @contextmanager
 def open_sink(
     target: Path | BinaryIO, kind: Container, source: Source, settings: Settings
-) -> Iterator["Sink"]:
+) -> Iterator[Sink]:
     """A file, or a stream that gets each frame as soon as it is ready."""
     live = not isinstance(target, Path)
     if live and kind.quicktime:

@@ -162,6 +162,6 @@ def _fits(carrier: type[Carrier], track: Stream, kind: Container) -> bool:
         with av.open(io.BytesIO(), "w", kind.muxer) as trial:
             carrier(track, trial, kind)
             trial.start_encoding()
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         return False
     return True
