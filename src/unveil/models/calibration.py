@@ -36,6 +36,12 @@ def _extremes(height: int, width: int) -> Floats:
     return np.array(pictures, np.float32)
 
 
+def _evened(extent: Floats) -> Floats:
+    """Widen the narrow channels, whose small steps leave few levels to the weights on them."""
+    reach = np.maximum(abs(extent).max(0), 1e-6)
+    return extent * np.sqrt(reach.max() / reach)
+
+
 def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
     """What to store beside `tensors`, given N×3×H×W typical inputs. Nothing, if int8 would harm."""
     exact, typical = bound(tensors, "apply"), len(pictures)
@@ -55,9 +61,15 @@ def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
         expected = _results(exact, feeds[:typical])
     graph = int8.graph_for(tensors | extras)
     usual, widest = int8.ranges(graph, feeds[:typical]), int8.ranges(graph, feeds[typical:])
+    narrow, evened = dict(extras), dict(extras)
     for name, (low, high) in usual.items():
         # Photos' ranges would clip text, and the whole of the extremes' would coarsen photos.
         wide = np.stack([np.minimum(low, widest[name][0]), np.maximum(high, widest[name][1])])
-        extras[name] = (usual[name] + wide) / 2
-    rounded = _results(int8.lowered(tensors | extras), feeds[:typical])
-    return extras if _psnr(rounded, expected) >= LEAST_AGREEMENT else {}
+        narrow[name] = (usual[name] + wide) / 2
+        evened[name] = _evened(narrow[name])
+    trials = [
+        (_psnr(_results(int8.lowered(tensors | trial), feeds[:typical]), expected), trial)
+        for trial in (narrow, evened)
+    ]
+    agreement, best = max(trials, key=lambda trial: trial[0])
+    return best if agreement >= LEAST_AGREEMENT else {}
