@@ -30,12 +30,13 @@ def overview(rgb: Raster, side: int) -> Pixels:
     """1×side×side×3: the pixels that a nearest-neighbour resize would pick."""
     down, across = (np.arange(side) * length // side for length in (rgb.height, rgb.width))
     values = (across[:, None] * 3 + np.arange(3)).ravel()
-    picked, top = [], 0
+    # Made at once: small arrays left between the freed bands would keep the heap from reusing them.
+    pixels, top = np.empty((side, side, 3), rgb.dtype), 0
     for band in rgb.bands():
-        wanted = down[(down >= top) & (down < top + len(band))] - top
-        picked.append(band[wanted].reshape(-1, rgb.width * 3).take(values, 1))
+        wanted = (down >= top) & (down < top + len(band))
+        rows = band[down[wanted] - top].reshape(-1, rgb.width * 3)
+        pixels[wanted] = rows.take(values, 1).reshape(-1, side, 3)
         top += len(band)
-    pixels = np.concatenate(picked).reshape(side, side, 3)
     if rgb.nodata is not None:
         pixels = _filled(pixels, _missing(pixels, rgb.nodata))
     return pixels[None]
