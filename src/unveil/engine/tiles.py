@@ -13,6 +13,8 @@ from unveil.raster import Pixels, Raster
 
 BAND_PIXELS = 2**25
 """A very wide picture gets lower tiles, so that a band of its result holds about this many."""
+BARE_BAND_PIXELS = 2**21
+"""The same for tiles without a margin, which lose nothing by being low."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,8 @@ def grid(
     elif asked:
         tall = wide = asked
     else:
-        wide = usual
-        tall = min(usual, max(4 * margin, 16, BAND_PIXELS // (width * scale**2)))
+        wide, band = usual, BAND_PIXELS if margin else BARE_BAND_PIXELS
+        tall = min(usual, max(4 * margin, 16, band // (width * scale**2)))
         if height <= tall and 8 * max(margin, 16) <= max(height, width) and width <= wide:
             # One tile would leave every core but one idle.
             tall, wide = (-(-height // 2), wide) if height > width else (tall, -(-width // 2))
