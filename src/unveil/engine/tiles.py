@@ -14,7 +14,7 @@ from unveil.raster import Pixels, Raster
 BAND_PIXELS = 2**25
 """A very wide picture gets lower tiles, so that a band of its result holds about this many."""
 BARE_BAND_PIXELS = 2**21
-"""The same for tiles without a margin, which lose nothing by being low."""
+"""The same for tiles without a margin, which repeat no work by being low."""
 
 
 @dataclass(frozen=True)
