@@ -11,7 +11,7 @@ from unveil.degrade.dice import Dice
 from unveil.degrade.kinds import degradation
 from unveil.engine.runner import open_runner
 from unveil.evaluate.metrics import psnr, score
-from unveil.models import catalogue, int8, weights
+from unveil.models import catalogue, weights
 from unveil.models.model import RANGE, USUAL_STATE
 from unveil.nn import build
 
@@ -115,12 +115,17 @@ def test_int8_is_right_without_vnni(tmp_path, thumbnail):
         assert psnr(np.load(tmp_path / f"{name}.npy"), restored(name, pixels)) >= 50
 
 
-def test_rounded_kernels_keep_their_sums():
-    kernels = np.random.default_rng(0).normal(0, 20, (8, 8, 3, 3))
-    rounded = int8._rounded(kernels)
-    assert np.array_equal(rounded, np.rint(rounded))
-    assert np.abs(rounded - kernels).max() < 1
-    assert np.abs((rounded - kernels).sum((2, 3))).max() <= 0.5
+def test_fitted_kernels_bring_int8_nearer_on_another_photo(tmp_path, thumbnail, monkeypatch):
+    shipped, agreement = catalogue.load("fast"), {}
+    batch = torch.tensor(thumbnail("palace", 96, 96)).permute(2, 0, 1)[None] / 255
+    monkeypatch.setattr("unveil.models.calibration.LEAST_AGREEMENT", 0)
+    for enough in (0, 200):
+        monkeypatch.setattr("unveil.models.calibration.GOOD_AGREEMENT", enough)
+        path, pixels = tmp_path / f"{enough}.safetensors", thumbnail("dry", 64, 64)
+        weights.save(path, weights.network(shipped), shipped.network, "upscale", {}, batch)
+        exact = restored(path, pixels, precision="float32")
+        agreement[enough] = psnr(restored(path, pixels), exact)
+    assert agreement[200] > agreement[0] + 1
 
 
 def test_weights_that_int8_would_harm_are_not_calibrated(tmp_path):

@@ -4,17 +4,18 @@ import numpy as np
 
 from unveil.models import int8
 from unveil.models.graphs import bound
-from unveil.models.int8 import Floats
+from unveil.models.int8 import Feed
 from unveil.models.model import GRAPH, USUAL_STATE, Tensors
+from unveil.models.rounding import Floats
 from unveil.models.runtime import EXACT, core, ov
 
 LEAST_AGREEMENT = 44
 """The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
+GOOD_AGREEMENT = 48
+"""Below this, kernels are fitted to the pictures, which adds a byte to the file for each weight."""
 STATE_AGREEMENT = 49
 """The same for one state against each patch's own, which is hardly truer: at 50, AIDN ×4 loses
 0.02 dB on whole pictures."""
-
-Feed = dict[str, Floats]
 
 
 def _results(graph: ov.Model, feeds: list[Feed]) -> Floats:
@@ -67,9 +68,12 @@ def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
         wide = np.stack([np.minimum(low, widest[name][0]), np.maximum(high, widest[name][1])])
         narrow[name] = (usual[name] + wide) / 2
         evened[name] = _evened(narrow[name])
-    trials = [
-        (_psnr(_results(int8.lowered(tensors | trial), feeds[:typical]), expected), trial)
-        for trial in (narrow, evened)
-    ]
+
+    def judged(trial: Tensors) -> tuple[float, Tensors]:
+        return _psnr(_results(int8.lowered(tensors | trial), feeds[:typical]), expected), trial
+
+    trials = [judged(narrow), judged(evened)]
+    if max(agreement for agreement, _ in trials) < GOOD_AGREEMENT:
+        trials += [judged(t | int8.kernels(tensors | t, feeds)) for t in (narrow, evened)]
     agreement, best = max(trials, key=lambda trial: trial[0])
     return best if agreement >= LEAST_AGREEMENT else {}

@@ -4,17 +4,18 @@ Each channel of features has its own step, which is folded into the weights that
 that OpenVINO sees is thus whole numbers going from one convolution to the next.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from unveil.models.graphs import OUTPUT_AXIS, along, bound, constant, hidden_layers
-from unveil.models.model import RANGE, USUAL_STATE, Tensors
+from unveil.models.model import KERNEL, RANGE, USUAL_STATE, Tensors
+from unveil.models.rounding import Floats, fitted, keeping_sums
 from unveil.models.runtime import EXACT, core, ops, ov
 
-Floats = NDArray[np.float32]
+Feed = dict[str, Floats]
+Rounder = Callable[[ov.Node, Floats], Floats]
 ZEROS = (0, 32, 128)
 """Where 0 may lie among the 256 levels: after a ReLU, after a leaky one, and for signed values."""
 SLIGHT = 0.05
@@ -52,7 +53,7 @@ def graph_for(tensors: Tensors) -> ov.Model:
     return bound(tensors | usual, "apply")
 
 
-def ranges(graph: ov.Model, feeds: Iterable[dict[str, Floats]]) -> Tensors:
+def ranges(graph: ov.Model, feeds: Iterable[Feed]) -> Tensors:
     """The least and greatest value of each channel that a hidden layer reads, as 2×C arrays."""
     layers = hidden_layers(graph)
     values = {min(v.get_names()): v for layer in layers for v in _origins(layer.input_value(0))}
@@ -86,23 +87,14 @@ def _zeros(layers: list[ov.Node], tensors: Tensors) -> dict[str, int]:
     return zeros
 
 
-def _rounded(weights: Floats) -> Floats:
-    """Round kernels so that their sums stay right, which is all that a flat area sees of them."""
-    nearest = np.rint(weights)
-    errors = (weights - nearest).reshape(*weights.shape[:-2], -1)
-    missing = np.rint(errors.sum(-1, keepdims=True))
-    ranks = (-errors * np.sign(missing)).argsort(-1).argsort(-1)
-    return nearest + (np.sign(missing) * (ranks < abs(missing))).reshape(weights.shape)
-
-
-def _lower_layer(layer: ov.Node, features: _Whole) -> None:
+def _lower_layer(layer: ov.Node, features: _Whole, rounded: Rounder) -> None:
     kind, weights = layer.get_type_name(), layer.input_value(1).get_node().data
     weights = weights * along(features.steps, int(kind == "Convolution"), weights.ndim)
     top = 127 if kind == "GroupConvolution" else TOP  # these add no pairs
     others = tuple(axis for axis in range(weights.ndim) if axis != OUTPUT_AXIS[kind])
     units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / top
-    numbers = ops.constant(_rounded(weights / units).clip(-top, top).astype(np.int8))
     layer.input(0).replace_source_output(features.numbers)
+    numbers = ops.constant(rounded(layer, weights / units).clip(-top, top).astype(np.int8))
     layer.input(1).replace_source_output(ops.multiply(ops.convert(numbers, "f32"), units).output(0))
 
 
@@ -131,7 +123,33 @@ def _levels(value: ov.Output, steps: Floats, zero: int) -> _Whole:
 
 def lowered(tensors: Tensors) -> ov.Model:
     """The graph "apply" with its hidden layers in int8, given the `ranges` among `tensors`."""
-    graph = graph_for(tensors)
+
+    def rounded(layer: ov.Node, weights: Floats) -> Floats:
+        stored = tensors.get(KERNEL + layer.get_friendly_name())
+        return keeping_sums(weights) if stored is None else stored
+
+    return _lower(graph_for(tensors), tensors, rounded)
+
+
+def kernels(tensors: Tensors, feeds: list[Feed]) -> Tensors:
+    """Whole-number kernels that suit `feeds`, for `lowered` to use in place of its own."""
+    graph, found = graph_for(tensors), {}
+
+    def rounded(layer: ov.Node, weights: Floats) -> Floats:
+        if layer.get_type_name() != "Convolution":
+            return keeping_sums(weights)
+        so_far = ov.Model([layer.input_value(0)], graph.get_parameters())
+        compiled = core().compile_model(so_far, "CPU", EXACT)
+        inputs = (compiled(feed)[0] for feed in feeds)
+        numbers = fitted(weights, TOP, inputs, layer.get_attributes()["dilations"])
+        found[KERNEL + layer.get_friendly_name()] = numbers.astype(np.int8, order="C")
+        return numbers
+
+    _lower(graph, tensors, rounded)
+    return found
+
+
+def _lower(graph: ov.Model, tensors: Tensors, rounded: Rounder) -> ov.Model:
     layers = hidden_layers(graph)
     zeros, names = _zeros(layers, tensors), {layer.get_name() for layer in layers}
     wholes: dict[str, _Whole] = {}
@@ -142,7 +160,7 @@ def lowered(tensors: Tensors) -> ov.Model:
             if (key := _key(p.get_source_output())) in wholes
         ]
         if node.get_name() in names:
-            _lower_layer(node, given[0][1])
+            _lower_layer(node, given[0][1], rounded)
         elif given and (carried := _carried(node, [whole for _, whole in given])):
             wholes |= zip(map(_key, node.outputs()), carried, strict=True)
         else:

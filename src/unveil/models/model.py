@@ -17,6 +17,8 @@ FORMAT = 1
 Tensors = dict[str, NDArray[Any]]
 """The state dict, ONNX graphs as bytes under GRAPH + name, and int8 ranges under RANGE + name."""
 GRAPH, RANGE = "graph:", "range:"
+KERNEL = RANGE + "kernel:"
+"""With a layer's name: its whole numbers, where calibration has fitted them."""
 USUAL_STATE = RANGE + "state"
 """One state for all pictures, which int8 folds into its weights. Only where that costs little."""
 
