@@ -20,7 +20,7 @@ class Jittery:
         )
         self.calls, self._jitter, self.measures = 0, jitter, bool(geometry)
 
-    def measure(self, rgb):
+    def measure(self, rgb, urgent=False):
         self.calls += 1
         state = self.ideal(rgb.array()) + np.float32(self._jitter * (-1) ** self.calls)
         return state if self.model.geometry.overview else state.mean((2, 3), keepdims=True)

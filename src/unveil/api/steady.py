@@ -34,9 +34,13 @@ _SIDE = 32
 
 
 class Steadier:
-    """A `Chain.apply` hook for the frames of one feed, in order."""
+    """A `Chain.apply` hook for the frames of one feed, in order.
 
-    def __init__(self) -> None:
+    `urgent` lets a measurement take all the threads, which pays unless codecs are using them.
+    """
+
+    def __init__(self, urgent: bool = False) -> None:
+        self._urgent = urgent
         self._steps: dict[int, tuple[object, _Gates]] = {}
 
     def __call__(self, index: int, runner: Runner, rgb: Raster) -> State | None:
@@ -45,15 +49,16 @@ class Steadier:
             return None
         kind = (runner, rgb.height, rgb.width)
         if index not in self._steps or self._steps[index][0] != kind:
-            self._steps[index] = kind, (_Grid if geometry.overview else _Gates)(runner, rgb)
+            follower = _Grid if geometry.overview else _Gates
+            self._steps[index] = kind, follower(runner, rgb, self._urgent)
         return self._steps[index][1].follow(rgb)
 
 
 class _Gates:
     """A state that has no place in the picture, and changes slowly within a shot."""
 
-    def __init__(self, runner: Runner, rgb: Raster) -> None:
-        self._runner = runner
+    def __init__(self, runner: Runner, rgb: Raster, urgent: bool) -> None:
+        self._runner, self._urgent = runner, urgent
         self._measure(rgb)
         self._side = self._measured.shape[-1] if runner.model.geometry.overview else _SIDE
         self._coarse: Thumbnail | None = None
@@ -69,7 +74,7 @@ class _Gates:
         return self._ease(thumbnail, cut)
 
     def _measure(self, rgb: Raster) -> None:
-        measured = self._runner.measure(rgb)
+        measured = self._runner.measure(rgb, self._urgent)
         assert measured is not None
         self._measured, self._age = measured, 0
 

@@ -54,7 +54,7 @@ class Stream(Iterator[Pixels]):
 def _restored(
     chain: Chain, frames: Iterator[Pixels], readers: list[Ahead[Pixels]] | None
 ) -> Generator[Pixels]:
-    frames, steadier = map(_checked, frames), Steadier()
+    frames, steadier = map(_checked, frames), Steadier(urgent=True)
     if readers is not None:
         # Copied, since a camera may fill the same array again while it is being restored.
         frames = Ahead((frame.copy() for frame in frames), 1, drop=True)

@@ -55,7 +55,7 @@ def _with_pixel_ends(graph: ov.Model, given: Kind, wanted: Kind | None) -> ov.Mo
 
 
 class OpenVino:
-    """Runs a model's graphs, each call on one core, so that more cores change no result.
+    """Runs a model's graphs, each tile on one core, so that more cores change no result.
 
     A graph is compiled once for all sizes. Fixed sizes would be a few percent faster, but each
     would cost a compilation, and a padded border is not the network's own.
@@ -94,16 +94,18 @@ class OpenVino:
         facts = repr([machine, limits, self.precision])
         return [cache.name_for([facts.encode(), *code, *tensors]).encode()]
 
-    def _compile(self, step: str, given: Kind, wanted: Kind | None) -> ov.CompiledModel:
+    def _compile(
+        self, step: str, given: Kind, wanted: Kind | None, urgent: bool
+    ) -> ov.CompiledModel:
         settings = EXACT | {
-            "NUM_STREAMS": str(self.threads),
+            "NUM_STREAMS": str(1 if urgent else self.threads),
             "INFERENCE_NUM_THREADS": self.threads,
             # Left alone, it keeps the kernels of every size that it has met: gigabytes in a batch.
             "CPU_RUNTIME_CACHE_CAPACITY": "256",
         }
         if self.precision == "bfloat16" and not self.model.network:
             settings["INFERENCE_PRECISION_HINT"] = "bf16"
-        name = cache.name_for([*self._identity, f"{step} {given} {wanted}".encode()])
+        name = cache.name_for([*self._identity, f"{step} {given} {wanted} {urgent}".encode()])
         if stored := cache.fetch(name):
             with suppress(RuntimeError):
                 return core().import_model(stored, "CPU", settings)
@@ -117,13 +119,19 @@ class OpenVino:
 
     @contextmanager
     def run(
-        self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: Kind | None
+        self,
+        step: str,
+        pixels: Pixels,
+        others: dict[str, Pixels],
+        wanted: Kind | None,
+        urgent: bool = False,
     ) -> Iterator[Pixels]:
         """See `runner.Backend`."""
-        key = (os.getpid(), step, pixels.dtype, wanted)  # a graph's threads do not survive a fork
+        kind = step, pixels.dtype, wanted, urgent
+        key = os.getpid(), kind  # a graph's threads do not survive a fork
         with self._lock:
             if key not in self._compiled:
-                self._compiled[key] = self._compile(step, pixels.dtype, wanted), []
+                self._compiled[key] = self._compile(*kind), []
             compiled, idle = self._compiled[key]
             # Threads that share a request get each other's results.
             request = idle.pop() if idle else compiled.create_infer_request()

@@ -53,7 +53,12 @@ class Torch:
 
     @contextmanager
     def run(
-        self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: np.dtype[Any] | None
+        self,
+        step: str,
+        pixels: Pixels,
+        others: dict[str, Pixels],
+        wanted: np.dtype[Any] | None,
+        urgent: bool = False,
     ) -> Iterator[Pixels]:
         """See `runner.Backend`."""
         method = self._network.measure if step == "measure" else self._network.restore

@@ -34,11 +34,17 @@ class Backend(Protocol):
     """The side of a tile that suits it."""
 
     def run(
-        self, step: str, pixels: Pixels, others: dict[str, Pixels], wanted: np.dtype[Any] | None
+        self,
+        step: str,
+        pixels: Pixels,
+        others: dict[str, Pixels],
+        wanted: np.dtype[Any] | None,
+        urgent: bool = False,
     ) -> AbstractContextManager[Pixels]:
         """Lend the result of the `step` "measure" or "apply" on N×H×W×3 `pixels`.
 
         That is the state, or 1×H×W×C cells of the type `wanted`: see `nn.Network.restore`.
+        An `urgent` call has no others beside it, so it may take all the threads.
         """
 
 
@@ -51,8 +57,8 @@ class Runner:
         self.measures = bool(geometry.overview or geometry.patches) and not backend.stateless
         """Whether `measure` gives a state."""
 
-    def measure(self, rgb: Raster) -> State | None:
-        """What all tiles of the picture share, or None if they need nothing."""
+    def measure(self, rgb: Raster, urgent: bool = False) -> State | None:
+        """What all tiles of the picture share, or None if they need nothing. See `Backend.run`."""
         geometry = self.model.geometry
         if not self.measures:
             return None
@@ -60,7 +66,7 @@ class Runner:
             sample = samples.overview(rgb, geometry.overview)
         else:
             sample = samples.patches(rgb, geometry.patches, PATCHES)
-        with self._backend.run("measure", sample, {}, None) as state:
+        with self._backend.run("measure", sample, {}, None, urgent) as state:
             return state.copy()
 
     def apply(
