@@ -112,6 +112,14 @@ def chosen(names: list[str], data: Path) -> Iterator[tuple[str, int, str, Method
             yield task, 1, f"authors-{task}", method(task, theirs, 1)
 
 
+def update(found: dict[str, dict[str, Any]], path: Path = SCORES) -> None:
+    """Merge `found` into the file's tables."""
+    scores = json.loads(path.read_text()) if path.exists() else {"format": FORMAT}
+    scores |= {key: scores.get(key, {}) | figures for key, figures in found.items()}
+    with whole_file(path) as partial:
+        partial.write_text(json.dumps(scores, indent=1) + "\n")
+
+
 def into_cards(scores: dict[str, dict[str, Any]]) -> None:
     for model in catalogue.shipped():
         if own := scores.get(model.path.stem):
@@ -143,11 +151,7 @@ def main() -> None:
             for key, figure in zip(methods, figures, strict=True):
                 found[key][name] = figure
                 print(f"{key:16}{name:22}{figure}", flush=True)
-        scores = json.loads(args.scores.read_text()) if args.scores.exists() else {}
-        used = scores.get("precision", {}) | {key: m.precision for key, m in methods.items()}
-        scores = {"format": FORMAT} | scores | {"precision": used} | found
-        with whole_file(args.scores) as partial:
-            partial.write_text(json.dumps(scores, indent=1) + "\n")
+        update(found | {"precision": {key: m.precision for key, m in methods.items()}}, args.scores)
         if args.scores == SCORES:
             into_cards(found)
 
