@@ -119,6 +119,7 @@ def test_fitted_kernels_bring_int8_nearer_on_another_photo(tmp_path, thumbnail, 
     shipped, agreement = catalogue.load("fast"), {}
     batch = torch.tensor(thumbnail("palace", 96, 96)).permute(2, 0, 1)[None] / 255
     monkeypatch.setattr("unveil.models.calibration.LEAST_AGREEMENT", 0)
+    monkeypatch.setattr("unveil.models.calibration.FEW_WEIGHTS", 0)
     for enough in (0, 200):
         monkeypatch.setattr("unveil.models.calibration.GOOD_AGREEMENT", enough)
         path, pixels = tmp_path / f"{enough}.safetensors", thumbnail("dry", 64, 64)

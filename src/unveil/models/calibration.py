@@ -11,8 +11,8 @@ from unveil.models.runtime import EXACT, core, ov
 
 LEAST_AGREEMENT = 44
 """The PSNR of int8 against float32, in dB, below which a model keeps to floating point."""
-GOOD_AGREEMENT = 48
-"""Below this, kernels are fitted to the pictures, which adds a byte to the file for each weight."""
+GOOD_AGREEMENT, FEW_WEIGHTS = 48, 200_000
+"""Below either, kernels are fitted to the pictures. That takes time, and a byte a weight."""
 STATE_AGREEMENT = 49
 """The same for one state against each patch's own, which is hardly truer: at 50, AIDN ×4 loses
 0.02 dB on whole pictures."""
@@ -73,7 +73,8 @@ def calibrate(tensors: Tensors, pictures: Floats) -> Tensors:
         return _psnr(_results(int8.lowered(tensors | trial), feeds[:typical]), expected), trial
 
     trials = [judged(narrow), judged(evened)]
-    if max(agreement for agreement, _ in trials) < GOOD_AGREEMENT:
+    small = sum(tensor.size for tensor in tensors.values() if tensor.ndim == 4) < FEW_WEIGHTS
+    if small or max(agreement for agreement, _ in trials) < GOOD_AGREEMENT:
         trials += [judged(t | int8.kernels(tensors | t, feeds)) for t in (narrow, evened)]
     agreement, best = max(trials, key=lambda trial: trial[0])
     return best if agreement >= LEAST_AGREEMENT else {}
