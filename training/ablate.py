@@ -13,6 +13,7 @@ from score import cases, means, update
 
 from unveil.evaluate import benchmark
 from unveil.evaluate.methods import method
+from unveil.models.catalogue import RUN_RESULT
 from unveil.train import job
 from unveil.train.recipe import load_recipe
 
@@ -31,7 +32,8 @@ def main() -> None:
         network = {"scale": SCALE, "gct": "gct" in parts, "ram": "ram" in parts}
         recipe = load_recipe("aidn", steps=STEPS, megapixels=300, network=network)
         run, device = args.runs / name, job.pick_device("auto")
-        job.train(recipe, args.photos, run, device, lambda *_: None, Event(), resume=True)
+        if not (run / RUN_RESULT).exists():
+            job.train(recipe, args.photos, run, device, lambda *_: None, Event(), resume=True)
         methods.append(method("upscale", str(run), SCALE, precision="float32"))
     found: dict[str, dict] = {name: {} for name in VARIANTS}
     for title in ("Set5", "Set14"):
