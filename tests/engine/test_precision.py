@@ -117,7 +117,9 @@ def test_int8_is_right_without_vnni(tmp_path, thumbnail):
 
 def test_fitted_kernels_bring_int8_nearer_on_another_photo(tmp_path, thumbnail, monkeypatch):
     shipped, agreement = catalogue.load("fast"), {}
-    batch = torch.tensor(thumbnail("palace", 96, 96)).permute(2, 0, 1)[None] / 255
+    # As many pixels as the manual asks for: one photo's ranges would clip another.
+    photos = np.stack([thumbnail(name, 150, 150) for name in ("palace", "osprey", "bay")])
+    batch = torch.tensor(photos).permute(0, 3, 1, 2) / 255
     monkeypatch.setattr("unveil.models.calibration.LEAST_AGREEMENT", 0)
     monkeypatch.setattr("unveil.models.calibration.FEW_WEIGHTS", 0)
     for enough in (0, 200):
