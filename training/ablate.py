@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 from threading import Event
 
+from report import VARIANTS
 from score import cases, means, update
 
 from unveil.evaluate import benchmark
@@ -18,7 +19,6 @@ from unveil.train import job
 from unveil.train.recipe import load_recipe
 
 SCALE, STEPS = 2, 1000
-VARIANTS = {"neither": (), "gct": ("gct",), "ram": ("ram",), "both": ("gct", "ram")}
 
 
 def main() -> None:
@@ -28,8 +28,8 @@ def main() -> None:
     parser.add_argument("runs", type=Path, help="a folder for the four runs")
     args = parser.parse_args()
     methods = []
-    for name, parts in VARIANTS.items():
-        network = {"scale": SCALE, "gct": "gct" in parts, "ram": "ram" in parts}
+    for name in VARIANTS:
+        network = {"scale": SCALE} | VARIANTS[name]
         recipe = load_recipe("aidn", steps=STEPS, megapixels=300, network=network)
         run, device = args.runs / name, job.pick_device("auto")
         if not (run / RUN_RESULT).exists():

@@ -27,7 +27,12 @@ SAMPLES = HERE.parent / "samples"
 UPSCALERS = ("aidn", "photo", "fast")
 UPSCALE_SETS = [name for name, (task, _) in SETS.items() if task == "upscale"]
 ABLATION = "ablation on Set5"
-VARIANTS = ("neither", "gct", "ram", "both")
+VARIANTS = {
+    "neither": {"gct": False, "ram": False},
+    "gct": {"gct": True, "ram": False},
+    "ram": {"gct": False, "ram": True},
+    "both": {"gct": True, "ram": True},
+}
 
 Scores = dict[str, Any]
 
@@ -83,7 +88,7 @@ def ablation(scores: Scores) -> str:
     sets, theirs = list(runs["both"]), papers(2, [ABLATION])
     rows = [
         [
-            *("yes" if key in (part, "both") else "no" for part in ("gct", "ram")),
+            *("yes" if used else "no" for used in VARIANTS[key].values()),
             *(cell(runs[key][name]) for name in sets),
             cell(theirs[key][ABLATION]),
         ]
