@@ -13,7 +13,7 @@ import numpy as np
 
 from unveil.engine import cache
 from unveil.errors import UnveilError
-from unveil.models import foreign, graphs, int8, rounding
+from unveil.models import foreign, graphs, int8, rounding, transposed
 from unveil.models.model import USUAL_STATE, Model
 from unveil.models.runtime import EXACT, core, ops, ov
 from unveil.raster import Pixels
@@ -88,7 +88,8 @@ class OpenVino:
         """All that a compiled graph depends on, the code that builds it included."""
         machine = [core().get_property("CPU", "FULL_DEVICE_NAME"), ov.__version__]
         limits = [os.environ.get(f"{name}_MAX_CPU_ISA") for name in ("ONEDNN", "DNNL")]
-        sources = [__file__, foreign.__file__, graphs.__file__, int8.__file__, rounding.__file__]
+        builders = foreign, graphs, int8, rounding, transposed
+        sources = [__file__, *(str(module.__file__) for module in builders)]
         code = [Path(source).read_bytes() for source in sources]
         tensors = [tensor.tobytes() for _, tensor in sorted(self.model.tensors().items())]
         facts = repr([machine, limits, self.precision])

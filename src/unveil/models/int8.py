@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unveil.models.graphs import OUTPUT_AXIS, along, bound, constant, hidden_layers
+from unveil.models import transposed
+from unveil.models.graphs import along, bound, constant, hidden_layers
 from unveil.models.model import KERNEL, RANGE, USUAL_STATE, Tensors
 from unveil.models.rounding import Floats, fitted, keeping_sums
 from unveil.models.runtime import EXACT, core, ops, ov
@@ -50,7 +51,9 @@ def _origins(value: ov.Output) -> list[ov.Output]:
 def graph_for(tensors: Tensors) -> ov.Model:
     """The graph "apply" in float32, with the usual state built in if `tensors` has one."""
     usual = {"state": tensors[USUAL_STATE]} if USUAL_STATE in tensors else {}
-    return bound(tensors | usual, "apply")
+    graph = bound(tensors | usual, "apply")
+    transposed.replace_all(graph)
+    return graph
 
 
 def ranges(graph: ov.Model, feeds: Iterable[Feed]) -> Tensors:
@@ -78,11 +81,9 @@ def _zeros(layers: list[ov.Node], tensors: Tensors) -> dict[str, int]:
     for layer in layers:
         names = [min(origin.get_names()) for origin in _origins(layer.input_value(0))]
         extent = np.concatenate([tensors[RANGE + name] for name in names], 1)
-        transposed = layer.get_type_name() == "ConvolutionBackpropData"  # which has no offset
-        allowed = ZEROS[::2] if transposed else ZEROS
         clipped = SLIGHT if max(layer.get_attributes()["dilations"]) > 2 else 0
         signed = -extent[0].min() > clipped * extent[1].max()
-        best = min(allowed[1:] if signed else allowed, key=lambda z: _steps(extent, z).sum())
+        best = min(ZEROS[1:] if signed else ZEROS, key=lambda z: _steps(extent, z).sum())
         zeros |= dict.fromkeys(names, max(best, *(zeros.get(name, 0) for name in names)))
     return zeros
 
@@ -91,7 +92,7 @@ def _lower_layer(layer: ov.Node, features: _Whole, rounded: Rounder) -> None:
     kind, weights = layer.get_type_name(), layer.input_value(1).get_node().data
     weights = weights * along(features.steps, int(kind == "Convolution"), weights.ndim)
     top = 127 if kind == "GroupConvolution" else TOP  # these add no pairs
-    others = tuple(axis for axis in range(weights.ndim) if axis != OUTPUT_AXIS[kind])
+    others = tuple(range(1, weights.ndim))
     units = np.maximum(abs(weights).max(others, keepdims=True), 1e-20) / top
     layer.input(0).replace_source_output(features.numbers)
     numbers = ops.constant(rounded(layer, weights / units).clip(-top, top).astype(np.int8))
@@ -114,6 +115,9 @@ def _carried(node: ov.Node, given: list[_Whole]) -> list[_Whole]:
 
 
 def _levels(value: ov.Output, steps: Floats, zero: int) -> _Whole:
+    if (cells := transposed.cells_of(value)) is not None:  # so that bytes move, and not floats
+        whole = _levels(cells, np.tile(steps, transposed.CELL), zero)
+        return _Whole(transposed.spread(whole.numbers), steps)
     low, high = np.float32(-zero), np.float32(255 - zero)
     reach = along(steps, 1)
     return _Whole(
