@@ -19,12 +19,14 @@ def _streaks(
     """N×1×H×W: random drops, each smeared into a line of peak up to 1, over a share `cover`."""
     down, across = (torch.fft.fftfreq(side, 1 / side, device=dice.device) for side in size)
     along, aside = rotate(down[:, None], across, angle)
-    taper = dice.spread(1.5, 8)
-    line = torch.exp(-((2 * along / length).abs() ** taper) - (2 * aside / width) ** 2)
+    # A drop that is in focus, and several pixels wide, has a flat top and a hard edge.
+    taper, edge = dice.spread(1.5, 8), 2 + dice.uniform() * (width - 2).clamp(0, 3)
+    line = torch.exp(-((2 * along / length).abs() ** taper) - (2 * aside / width).abs() ** edge)
     # A falling drop wobbles, so its streak glints.
     glint = torch.sin(along * dice.spread(0.1, 1.2) + dice.uniform(0, 6.3))
     line = line * (1 - dice.uniform() ** 2 * 0.35 * (1 + glint))
-    drops = dice.uniform(shape=(1, *size)) < cover / (length * width.clamp(min=1))
+    lots, odds = dice.uniform(shape=(1, *size)), cover / (length * width.clamp(min=1))
+    drops = lots <= odds.maximum(lots.amin((2, 3), True))  # a small patch still gets one
     drops = drops * dice.uniform(0.05, 1, (1, *size)) ** dice.uniform(0.2, 1.5)
     return torch.fft.irfft2(torch.fft.rfft2(drops) * torch.fft.rfft2(line), size).clamp(min=0)
 
@@ -65,14 +67,15 @@ class Rain:
         scene = torch.lerp(clean, dice.uniform(0.4, 0.85), veil)
         soft = faint & dice.chance(0.35)
         scene = quantise(torch.where(soft, blur(scene, dice.spread(0.4, 2), dice), scene))
-        wet = ~dice.chance(self.untouched)
-        rain = self._layers(clean.shape[2:], heavy, faint, dice) * wet
+        wet, quick = ~dice.chance(self.untouched), faint & dice.chance(0.45)
+        rain = self._layers(clean.shape[2:], heavy, faint, quick, dice) * wet
         uneven = torch.where(faint, dice.chance(0.8), dice.chance(0.2))
         rain = _ragged(rain, dice.uniform(0.2, 1) * uneven, dice)
         screen = dice.uniform(-1, 2).clamp(0, 1) * ~(heavy & dice.chance(0.5))
+        screen = torch.where(quick & dice.chance(0.7), 1, screen)
         # Real drops take their colour from the scene around them.
         cast = (scene - luma(scene)).mean((2, 3), keepdim=True) * dice.uniform(0, 2) * faint
-        light = 1 - dice.uniform(0, 0.3) * screen * (faint & dice.chance(0.5))
+        light = 1 - dice.uniform(0, 0.4) * screen * (faint & dice.chance(0.6))
         rainy = scene + (rain * (1 + cast)).clamp(0, 1) * (light - screen * scene)
         # The camera treats input and target alike, so that only the rain is learned away.
         grain = noise(scene, dice.uniform(0, 3 / 255) * (faint & dice.chance(0.3)), dice) - scene
@@ -88,7 +91,9 @@ class Rain:
         return camera(rainy), camera(scene)
 
     @staticmethod
-    def _layers(size: torch.Size, heavy: Tensor, faint: Tensor, dice: Dice) -> Tensor:
+    def _layers(
+        size: torch.Size, heavy: Tensor, faint: Tensor, quick: Tensor, dice: Dice
+    ) -> Tensor:
         def by_kind(light: Tensor, if_heavy: Tensor, if_faint: Tensor) -> Tensor:
             return torch.where(heavy, if_heavy, torch.where(faint, if_faint, light))
 
@@ -101,11 +106,10 @@ class Rain:
         brightness = by_kind(spread(0.25, 1.1), spread(0.55, 1.3), spread(0.09, 0.65))
         brightness = torch.where(faint, brightness / (1 + cover), brightness)
         # A quick shutter leaves near drops short, thick and few.
-        quick = faint & dice.chance(0.4)
         length = torch.where(quick, spread(6, 26), length)
-        width = torch.where(quick, spread(1.2, 4.5), width)
-        cover = torch.where(quick, spread(0.004, 0.1), cover)
-        brightness = torch.where(quick, spread(0.25, 0.9), brightness)
+        width = torch.where(quick, spread(1.5, 5.5), width)
+        cover = torch.where(quick, spread(0.003, 0.07), cover)
+        brightness = torch.where(quick, spread(0.3, 1.2), brightness)
         total = torch.zeros(dice.count, 1, *size, device=dice.device)
         for layer in range(LAYERS):
             present = torch.where(heavy, dice.chance(0.85), dice.chance(0.5)) | (layer == 0)
