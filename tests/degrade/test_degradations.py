@@ -87,6 +87,15 @@ def test_haze_lifts_the_dark_channel_and_most_in_the_distance():
     assert depth[..., :8, :].mean() > depth[..., -8:, :].mean() + 0.3
 
 
+def test_a_near_frame_is_free_of_haze_in_a_hazy_picture():
+    def unchanged(framed):
+        hazy, target = Haze(fog=0, framed=framed)(scenes(32), Dice(0, 32))
+        return (hazy == target).all(1).float().mean()
+
+    assert unchanged(0) < 0.02
+    assert 0.1 < unchanged(1) < 0.5
+
+
 def test_rain_brightens_in_falling_streaks():
     rainy, dry = Rain(faint=0)(torch.full((32, 3, 96, 96), 0.25), Dice(0, 32))
     rain = rainy - dry

@@ -18,7 +18,8 @@ class Haze:
     sky. The rest get a bright veil, and a share `untouched` get nothing. The target keeps the
     transmission t / max(t, `floor`), so that the far distance stays as hazy as the eye expects.
     For a veil the floor is half that. In a share `overcast`, J's own sky is first made pale, since
-    clear photos of dull days are rare, and in a share `air`, J keeps a trace of haze.
+    clear photos of dull days are rare, and in a share `air`, J keeps a trace of haze. In a
+    share `framed`, parts of another picture stand right before the lens, where no haze reaches.
     """
 
     untouched: float = 0.0
@@ -26,6 +27,7 @@ class Haze:
     floor: float = 0.35
     overcast: float = 0.0
     air: float = 0.0
+    framed: float = 0.0
 
     def __call__(self, clean: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
         fog = dice.chance(self.fog)
@@ -64,7 +66,15 @@ class Haze:
         grain = dice.uniform(0, 1.5 / 255) * dice.chance(0.3) * hazed
         hazy = noise(scatter(t), grain, dice)
         floor = torch.where(fog, self.floor, self.floor / 2)
-        return quantise(hazy), quantise(scatter(t / t.clamp(min=floor)))
+        target = scatter(t / t.clamp(min=floor))
+        if self.framed:
+            # The shapes follow the other picture's darker parts, so their edges are a photo's.
+            near = clean.roll(1, 0).flip(3)
+            shade = luma(near).mean((2, 3), keepdim=True) - luma(near)
+            shapes = dice.clouds(4, *clean.shape[2:]) + 4 * shade - dice.uniform(0.3, 1.2)
+            cover = (8 * shapes).clamp(0, 1) * (dice.chance(self.framed) & colourful & ~flat)
+            hazy, target = (torch.lerp(x, near * exposure, cover) for x in (hazy, target))
+        return quantise(hazy), quantise(target)
 
     @staticmethod
     def _thickness(depth: Tensor, sky: Tensor, fog: Tensor, dice: Dice) -> Tensor:
