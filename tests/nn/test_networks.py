@@ -78,3 +78,13 @@ def test_measuring_and_then_restoring_equals_one_pass(network):
 def test_a_wrong_configuration_is_refused(config):
     with pytest.raises(UsageError, match="network"):
         build(config)
+
+
+def test_dehazing_does_not_smudge_a_clear_thing_in_front_of_haze(monkeypatch):
+    torch.manual_seed(0)
+    near = (torch.arange(64) // 8 % 2 == 0).expand(1, 3, 64, 64)
+    picture = torch.where(near, 0.4, 0.8) + 0.05 * torch.rand(1, 3, 64, 64)
+    network = GuidedGCANet(16).eval()
+    monkeypatch.setattr(network, "predict", lambda small: -0.3 * (small > 0.6))
+    before, after = (x.diff(dim=2).abs().mean() for x in (picture, network(picture)))
+    assert after > 0.99 * before

@@ -50,7 +50,10 @@ class Haze:
         # Fog is lit by the sky that it hides, so it is seldom darker than that sky.
         sky_level = (luma(clean) * sky).sum((2, 3), True) / (sky.sum((2, 3), True) + 1)
         airlight = torch.where(fog, torch.maximum(airlight, sky_level), airlight)
-        glow = 0.025 * dice.clouds(3, *clean.shape[2:]) * fog
+        glow = dice.uniform(0, 0.1) * dice.clouds(3, *clean.shape[2:]) * fog
+        # Its colour drifts over the sky too, which a network must not take for the scene's.
+        drift = torch.cat([dice.clouds(3, *clean.shape[2:]) for _ in range(3)], 1)
+        tint = tint + (drift + blue * drift[:, :1]) * dice.uniform(0, 0.02)
         airlight = (airlight * (1 + tint * tinted + glow)).clamp(max=1)
         # Fine particles scatter blue the most.
         thickness = thickness * (1 + blue * dice.uniform(0, 0.25) * (tinted & dice.chance(0.3)))

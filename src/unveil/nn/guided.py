@@ -54,7 +54,8 @@ class GuidedGCANet(GCANet):
         mean, mean_change = _box(small), _box(change)
         variance = (_box(small * small) - mean * mean).mean(1, keepdim=True)
         covariance = (_box(small * change) - mean * mean_change).mean(1, keepdim=True)
-        gain = covariance / (variance + FLATNESS)
+        # Haze never adds contrast. Where a near thing meets haze, a free fit would smudge both.
+        gain = F.relu(covariance / (variance + FLATNESS))
         return _box(torch.cat([gain, mean_change - gain * mean], 1))
 
     def run(self, x: Tensor, survey: Survey = each_picture) -> Tensor:
