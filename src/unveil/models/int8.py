@@ -153,6 +153,28 @@ def kernels(tensors: Tensors, feeds: list[Feed]) -> Tensors:
     return found
 
 
+def _copy(value: ov.Output) -> ov.Output:
+    """A copy that OpenVINO does not optimise away."""
+    height = ops.gather(ops.shape_of(value), [2], 0)
+    return ops.slice(value, [0], height, [1], [2]).output(0)
+
+
+def _feed(port: ov.Input, whole: _Whole) -> None:
+    """Give a float operation what `whole` is worth, in a form that OpenVINO merges with it."""
+    node, numbers = port.get_node(), whole.numbers
+    kind = node.get_type_name()
+    if kind == "ShapeOf":
+        port.replace_source_output(numbers)
+        return
+    # A convolution takes over a sum only if it may overwrite the other term. Those that still
+    # read it are this port, its rounding, and any that come later.
+    if kind == "Add" and len(port.get_source_output().get_target_inputs()) > 2:
+        numbers = _copy(numbers)
+    if kind == "Multiply" and node.input_value(1).get_node().get_type_name() == "VariadicSplit":
+        node.input(1).replace_source_output(_copy(node.input_value(1)))  # a split bars merging
+    port.replace_source_output(ops.multiply(numbers, along(whole.steps, 1)).output(0))
+
+
 def _lower(graph: ov.Model, tensors: Tensors, rounded: Rounder) -> ov.Model:
     layers = hidden_layers(graph)
     zeros, names = _zeros(layers, tensors), {layer.get_name() for layer in layers}
@@ -169,10 +191,7 @@ def _lower(graph: ov.Model, tensors: Tensors, rounded: Rounder) -> ov.Model:
             wholes |= zip(map(_key, node.outputs()), carried, strict=True)
         else:
             for port, whole in given:
-                value = ops.multiply(whole.numbers, along(whole.steps, 1)).output(0)
-                port.replace_source_output(
-                    whole.numbers if node.get_type_name() == "ShapeOf" else value
-                )
+                _feed(port, whole)
         for value in node.outputs():
             if (name := min(value.get_names(), default="")) in zeros:
                 steps = _steps(tensors[RANGE + name], zeros[name])
